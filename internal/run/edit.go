@@ -1,0 +1,34 @@
+package run
+
+// An Edit is the change that makes a fork. At most one of Output, Error,
+// Decision and Files is set; Model and System may go with any of them.
+type Edit struct {
+	Output   *string    `json:"output,omitempty"`
+	Error    *string    `json:"error,omitempty"`
+	Decision *string    `json:"decision,omitempty"`
+	Files    []FileEdit `json:"files,omitempty"`
+	Model    string     `json:"model,omitempty"`
+	System   *string    `json:"system,omitempty"`
+}
+
+// A FileEdit gives one file new content.
+type FileEdit struct {
+	// Path is relative to the run's folder, with forward slashes.
+	Path string `json:"path"`
+	// Content is base64 in JSON, since a file need not be text.
+	Content []byte `json:"content"`
+}
+
+// An AppliedEdit is an edit with its place in a run.
+type AppliedEdit struct {
+	Edit
+	// At is the number of the edited event.
+	At int `json:"at"`
+	// Shared counts the events before the edit takes hold: the shared start.
+	Shared int `json:"shared"`
+	// Snapshot is what the folder is set to when the edit is reached. If Since
+	// is set, only what changed from Since to Snapshot is written, which keeps
+	// the newer code of a fork that ran another command.
+	Snapshot Hash `json:"snapshot,omitzero"`
+	Since    Hash `json:"since,omitzero"`
+}

@@ -1,0 +1,130 @@
+package run
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Status says how a run ended, or that it has not.
+type Status string
+
+// The statuses of a run.
+const (
+	StatusRunning     Status = "running"
+	StatusOK          Status = "ok"
+	StatusFailed      Status = "failed"
+	StatusInterrupted Status = "interrupted"
+	StatusNeedsInput  Status = "needs_input"
+)
+
+// WorkflowCommand is the workflow of a run that wraps a user's command.
+const WorkflowCommand = "command"
+
+// Metadata describes a run.
+type Metadata struct {
+	ID        string    `json:"id"`
+	CreatedAt time.Time `json:"created_at"`
+	Workflow  string    `json:"workflow"`
+	Status    Status    `json:"status"`
+	// Error says why the run failed, where Retake knows.
+	Error string `json:"error,omitempty"`
+	// Goal is what the agent was asked, and Model the first model it called.
+	Goal  string `json:"goal,omitempty"`
+	Model string `json:"model,omitempty"`
+
+	BaseRunID string     `json:"base_run_id,omitempty"`
+	ForkPoint *ForkPoint `json:"fork_point,omitempty"`
+	Edit      *Edit      `json:"edit,omitempty"`
+	// Edits lists every edit in force, oldest first: the inherited ones, then Edit.
+	Edits []AppliedEdit `json:"edits,omitempty"`
+
+	Command *Command `json:"command,omitempty"`
+	// Ignore holds the user's rules for what matching overlooks.
+	Ignore []string `json:"ignore,omitempty"`
+	// Imported marks a run that came from a file. Its command is never executed.
+	Imported bool `json:"imported,omitempty"`
+
+	// StartSnapshot and EndSnapshot are zero if files were not recorded.
+	StartSnapshot Hash `json:"start_snapshot,omitzero"`
+	EndSnapshot   Hash `json:"end_snapshot,omitzero"`
+
+	Totals Totals `json:"totals"`
+
+	// Extra holds the fields of imported metadata that Retake does not know.
+	Extra map[string]json.RawMessage `json:"extra,omitempty"`
+}
+
+// A ForkPoint is the event of the base run at which a fork's edit was made.
+type ForkPoint struct {
+	EventID string `json:"event_id"`
+	Number  int    `json:"number,omitempty"`
+}
+
+// A Command is what a wrapped run executed. The values of variables are not kept.
+type Command struct {
+	Args []string `json:"args"`
+	Dir  string   `json:"dir"`
+	Home string   `json:"home,omitempty"`
+	// Path is the command's PATH, so that a replay finds the same programs.
+	Path string `json:"path,omitempty"`
+	// Keys names the variables that held a credential.
+	Keys []string `json:"keys,omitempty"`
+	// Upstreams gives the scheme and host that each provider's calls went to.
+	Upstreams map[Provider]string `json:"upstreams,omitempty"`
+	// Port is where the proxy listened, and FixedPort whether the user chose it.
+	Port      int  `json:"port,omitempty"`
+	FixedPort bool `json:"fixed_port,omitempty"`
+	// Stdin names the blob that holds what the command read.
+	Stdin    Hash `json:"stdin,omitzero"`
+	ExitCode *int `json:"exit_code,omitempty"`
+}
+
+// Totals sums a run's events.
+type Totals struct {
+	Events     int `json:"events"`
+	ModelCalls int `json:"model_calls"`
+	ToolCalls  int `json:"tool_calls"`
+	Usage
+	// DurationMS adds up the events' durations, so that a fork, whose shared
+	// start took no time to play, compares fairly with its base.
+	DurationMS int64 `json:"duration_ms"`
+}
+
+// Count adds the run's next event to its totals, goal and model.
+func (m *Metadata) Count(e Event) {
+	t := &m.Totals
+	t.Events++
+	t.DurationMS += e.DurationMS
+	if e.Tool != nil {
+		t.ToolCalls++
+	}
+	x := e.Exchange
+	if x == nil || x.Format == FormatPlain {
+		return
+	}
+	t.ModelCalls++
+	t.Usage = t.Plus(x.Usage)
+	if m.Goal == "" {
+		m.Goal = x.Prompt
+	}
+	if m.Model == "" {
+		m.Model = x.Model
+	}
+}
+
+// Trees lists the root trees that the metadata refers to.
+func (m Metadata) Trees() []Hash {
+	trees := []Hash{m.StartSnapshot, m.EndSnapshot}
+	for _, e := range m.Edits {
+		trees = append(trees, e.Snapshot, e.Since)
+	}
+	return nonZero(trees)
+}
+
+// Blobs lists the blobs, other than trees, that the metadata refers to.
+func (m Metadata) Blobs() []Hash {
+	if m.Command == nil {
+		return nil
+	}
+	return nonZero([]Hash{m.Command.Stdin})
+}
