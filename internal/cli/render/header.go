@@ -1,0 +1,113 @@
+package render
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/retake/retake/internal/run"
+)
+
+// labelWidth is the room for a label and the gap after it.
+const labelWidth = 10
+
+func label(s string) text { return join(name(faint, s), spaces(1)).padRight(labelWidth) }
+
+// printFact writes a labelled value whole, or nothing if it is empty.
+func (p *Printer) printFact(what string, value text) {
+	if !value.isEmpty() {
+		p.printWhole(label(what), value)
+	}
+}
+
+func (p *Printer) printHeader(m run.Metadata) {
+	title := []text{name(bold, m.ID), status(m.Status)}
+	if c := m.Command; c != nil && c.ExitCode != nil && *c.ExitCode != 0 {
+		title = append(title, text{{red, "exit " + strconv.Itoa(*c.ExitCode)}})
+	}
+	if !m.CreatedAt.IsZero() {
+		title = append(title, dim(moment(m.CreatedAt)))
+	}
+	if m.Imported {
+		title = append(title, dim("imported"))
+	}
+	p.printWhole(nil, list(spaces(2), title...))
+	p.printFact("error", prose(red, m.Error))
+	if m.Command != nil {
+		p.printFact("command", name(normal, commandLine(m.Command.Args)))
+		p.printFact("folder", name(normal, m.Command.Dir))
+	} else {
+		p.printFact("workflow", name(normal, m.Workflow))
+	}
+	if m.BaseRunID != "" {
+		p.printFact("fork of", name(magenta, m.BaseRunID+forkPoint(m)))
+	}
+	if m.Edit != nil {
+		p.printEdit(*m.Edit)
+	}
+	p.printFact("model", name(normal, m.Model))
+	t := m.Totals
+	totals := count(t.Events, "event") + ": " + count(t.ModelCalls, "model call") + ", " + count(t.ToolCalls, "tool call")
+	if t.DurationMS > 0 {
+		totals += ", in " + duration(t.DurationMS)
+	}
+	p.printFact("totals", plain(totals))
+	p.printFact("tokens", usage(t.Usage))
+}
+
+// printEdit writes each part of an edit as the flag that makes it.
+func (p *Printer) printEdit(e run.Edit) {
+	var parts []text
+	add := func(flag string, value *string) {
+		if value == nil {
+			return
+		}
+		shown := gist(normal, *value)
+		if shown.isEmpty() {
+			shown = dim("(empty)")
+		}
+		parts = append(parts, join(text{{yellow, flag + " "}}, shown).clip(p.width-labelWidth))
+	}
+	add("--output", e.Output)
+	add("--error", e.Error)
+	add("--decision", e.Decision)
+	for _, f := range e.Files {
+		add("--file", new(f.Path+" ("+size(int64(len(f.Content)))+")"))
+	}
+	if e.Model != "" {
+		add("--model", &e.Model)
+	}
+	add("--system", e.System)
+	p.printHanging(label("edit"), parts)
+}
+
+func usage(u run.Usage) text {
+	if u == (run.Usage{}) {
+		return nil
+	}
+	var cache []text
+	if u.CacheReadTokens > 0 {
+		cache = append(cache, dim(humanize.Comma(u.CacheReadTokens)+" read from the cache"))
+	}
+	if u.CacheWriteTokens > 0 {
+		cache = append(cache, dim(humanize.Comma(u.CacheWriteTokens)+" written to the cache"))
+	}
+	counts := plain(humanize.Comma(u.Input()) + " in, " + humanize.Comma(u.OutputTokens) + " out")
+	return list(dim(" · "), counts, list(dim(", "), cache...))
+}
+
+// commandLine writes arguments as a POSIX shell would take them.
+func commandLine(args []string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@%+,", r)
+	}
+	quoted := make([]string, len(args))
+	for i, arg := range args {
+		if quoted[i] = arg; arg == "" || strings.ContainsFunc(arg, special) {
+			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

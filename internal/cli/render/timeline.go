@@ -1,0 +1,138 @@
+package render
+
+import (
+	"strconv"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/snapshot"
+)
+
+// Timeline writes a run's header, then a line or two for each event. files[n]
+// lists the files that event n changed, and files[0] those that changed after
+// the last.
+func (p *Printer) Timeline(m run.Metadata, events []run.Event, files map[int][]snapshot.Change) {
+	defer p.flush()
+	p.printHeader(m)
+	if len(events) > 0 || len(files[0]) > 0 {
+		p.print()
+	}
+	t := newTimeline(p, events)
+	model, asked := m.Model, askedFor(events)
+	for _, e := range events {
+		if at := m.ForkPoint; at != nil && (at.Number == e.Number || at.Number == 0 && at.EventID == e.ID) {
+			p.printRule(boldYellow, "the fork starts here")
+		}
+		var notes text
+		if x := e.Exchange; x != nil && x.Format != run.FormatPlain && x.Model != "" && x.Model != model {
+			notes, model = name(magenta, "["+x.Model+"]"), x.Model
+		}
+		t.printEvent(e, notes, asked[e.ID])
+		t.printFiles(files[e.Number])
+	}
+	t.printFiles(files[0])
+}
+
+// askedFor tells, by a model call's id, whether its tool calls are events too.
+func askedFor(events []run.Event) map[string]bool {
+	asked := make(map[string]bool)
+	for _, e := range events {
+		if e.Tool != nil {
+			asked[e.Tool.Caller] = true
+		}
+	}
+	return asked
+}
+
+// A timeline lays events out in columns: number, type, text, tokens and time.
+type timeline struct {
+	*Printer
+	numberWidth, typeWidth, tokensWidth, timeWidth int
+}
+
+func newTimeline(p *Printer, events []run.Event) timeline {
+	t := timeline{Printer: p, numberWidth: 2, typeWidth: len("model  ")}
+	for _, e := range events {
+		t.numberWidth = max(t.numberWidth, len(strconv.Itoa(e.Number)))
+		t.typeWidth = max(t.typeWidth, typeWord(e).width()+2)
+		t.tokensWidth = max(t.tokensWidth, tokens(e).width())
+		t.timeWidth = max(t.timeWidth, elapsed(e).width())
+	}
+	return t
+}
+
+func tokens(e run.Event) text {
+	if e.Exchange == nil || e.Exchange.Usage == (run.Usage{}) {
+		return nil
+	}
+	return dim(short(e.Exchange.Usage.Input()) + "→" + short(e.Exchange.Usage.OutputTokens))
+}
+
+func elapsed(e run.Event) text {
+	if e.DurationMS <= 0 {
+		return nil
+	}
+	return dim(duration(e.DurationMS))
+}
+
+// costs returns an event's tokens and time: in columns on a screen, and else in brackets.
+func (t timeline) costs(e run.Event) text {
+	if all := list(dim(", "), tokens(e), elapsed(e)); all.isEmpty() {
+		return nil
+	} else if !t.fitted {
+		return join(dim("("), all, dim(")"))
+	}
+	return list(spaces(1), tokens(e).padLeft(t.tokensWidth), elapsed(e).padLeft(t.timeWidth))
+}
+
+// room is the width of a line's text beside the given costs.
+func (t timeline) room(costs text) int {
+	room := t.width - t.numberWidth - 2 - t.typeWidth
+	if !costs.isEmpty() {
+		room -= costs.width() + 2
+	}
+	return room
+}
+
+func (t timeline) printLine(number int, kind, body, costs text) {
+	var lead text
+	if number > 0 {
+		lead = plain(strconv.Itoa(number))
+	}
+	body = body.clip(t.room(costs))
+	if t.fitted {
+		body = body.padRight(t.room(costs))
+	}
+	t.print(lead.padLeft(t.numberWidth), spaces(2), kind.padRight(t.typeWidth), body, spaces(2), costs)
+}
+
+func (t timeline) printEvent(e run.Event, notes text, callsShown bool) {
+	number := e.Number
+	if x := e.Exchange; x != nil && x.Prompt != "" {
+		t.printLine(number, text{{bold, "user"}}, gist(bold, x.Prompt), nil)
+		number = 0
+	}
+	head, tail := summary(e, callsShown)
+	head, costs := list(spaces(1), notes, head), t.costs(e)
+	if whole := list(spaces(1), head, tail); head.isEmpty() || tail.isEmpty() || whole.width() <= t.room(costs) {
+		t.printLine(number, typeWord(e), whole, costs)
+		return
+	}
+	t.printLine(number, typeWord(e), head, costs)
+	t.printLine(0, nil, tail, nil)
+}
+
+func (t timeline) printFiles(changes []snapshot.Change) {
+	var line text
+	for i, c := range changes {
+		next := list(spaces(2), line, changedPath(c))
+		more := dim(" and " + strconv.Itoa(len(changes)-i) + " more")
+		if need := next.width(); i > 0 && (need > t.room(nil) || i < len(changes)-1 && need+more.width() > t.room(nil)) {
+			line = join(line.clip(t.room(nil)-more.width()), more)
+			break
+		}
+		line = next
+	}
+	if line != nil {
+		t.printLine(0, dim("files"), line, nil)
+	}
+}

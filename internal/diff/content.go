@@ -1,0 +1,249 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unique"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/wire"
+)
+
+// The fields that a [Row] may list. A change to the definition of an offered
+// tool is named FieldTools, a dot, and the tool's name.
+const (
+	FieldModel     = "model"
+	FieldSystem    = "system"
+	FieldTools     = "tools"
+	FieldPrompt    = "prompt" // what a request adds to the conversation
+	FieldThinking  = "thinking"
+	FieldReply     = "reply"
+	FieldCalls     = "calls"
+	FieldArguments = "arguments"
+	FieldResult    = "result"
+	FieldError     = "error"
+	FieldRequest   = "request"
+	FieldResponse  = "response"
+	FieldDecision  = "decision"
+	FieldReasoning = "reasoning"
+	FieldOptions   = "options"
+	FieldValue     = "value"
+)
+
+type field struct{ name, text string }
+
+// A content is what counts of an event when runs are compared. Events of one
+// kind list the same fields in the same order, with "" for one that is absent.
+type content struct {
+	event *run.Event
+	// name and the event's type say which events are alike.
+	name string
+	// input is what the event was given, and output what came of it.
+	input  field
+	output []field
+	// asks names the tools that a reply calls.
+	asks string
+
+	// unread is set while an exchange's request has not been loaded.
+	unread bool
+	// opens is set for a run's first request, all of which is new.
+	opens bool
+	// settings are a model call's model, system prompt and tools.
+	model  string
+	system unique.Handle[string]
+	tools  []tool
+}
+
+// A tool is one that a request offers. Every request repeats it, so it is interned.
+type tool struct {
+	name       string
+	definition unique.Handle[string]
+}
+
+// contents reads all of each event but its request.
+func contents(events []run.Event) []*content {
+	out := make([]*content, len(events))
+	var opening run.Hash
+	for i := range events {
+		c := &content{event: &events[i]}
+		switch e := c.event; {
+		case e.Tool != nil:
+			c.readTool(e.Tool)
+		case c.isModelCall():
+			opening = cmp.Or(opening, e.Exchange.Request)
+			c.opens = e.Exchange.Request == opening
+			c.readReply(e.Exchange)
+		case e.Exchange != nil:
+			x := e.Exchange
+			path, _, _ := strings.Cut(x.Path, "?")
+			c.name, c.unread = x.Method+" "+path, true
+			c.output = []field{{FieldResponse, canonical(x.Response)}, {FieldError, failure(x, "")}}
+		case e.Decision != nil:
+			d := e.Decision
+			c.name, c.input = d.Label, field{FieldOptions, canonical(d.Alternatives)}
+			c.output = []field{{FieldDecision, d.Decision}, {FieldReasoning, d.Reasoning}}
+		case e.Runtime != nil:
+			c.name, c.output = e.Runtime.Kind, []field{{FieldValue, canonical(e.Runtime.Value)}}
+		}
+		out[i] = c
+	}
+	return out
+}
+
+func (c *content) isModelCall() bool {
+	return c.event.Exchange != nil && c.event.Exchange.Format != run.FormatPlain
+}
+
+func (c *content) readTool(t *run.ToolCall) {
+	c.name, c.input = t.Name, field{FieldArguments, canonical(t.Arguments)}
+	result, failed := "", t.Result.Error
+	switch {
+	case t.Unanswered:
+		failed = "unanswered"
+	case failed == "":
+		result = canonical(t.Result.Output)
+	}
+	c.output = []field{{FieldResult, result}, {FieldError, failed}}
+}
+
+func (c *content) readReply(x *run.Exchange) {
+	reply := wire.ReadResponse(x)
+	var thinking, text, calls, names []string
+	for _, b := range reply.Content {
+		switch b.Type {
+		case wire.BlockThinking:
+			thinking = append(thinking, b.Thinking)
+		case wire.BlockText, wire.BlockImage:
+			text = append(text, blockText(b))
+		}
+	}
+	for _, call := range reply.Calls {
+		calls, names = append(calls, call.Name+" "+canonical(call.Arguments)), append(names, call.Name)
+	}
+	c.unread, c.asks = true, strings.Join(names, "\n")
+	c.output = []field{
+		{FieldThinking, joinLines(thinking)},
+		{FieldReply, joinLines(text)},
+		{FieldCalls, joinLines(calls)},
+		{FieldError, failure(x, reply.Error)},
+	}
+}
+
+// failure says how an exchange failed. A fault's cause is left out, as it names
+// ports and addresses that differ from run to run.
+func failure(x *run.Exchange, message string) string {
+	switch {
+	case x.Fault != "":
+		return string(x.Fault)
+	case x.Status >= 400:
+		return strings.TrimSpace(strconv.Itoa(x.Status) + " " + message)
+	}
+	return message
+}
+
+// readRequest loads an exchange's request, unless that is done.
+func (c *content) readRequest(ctx context.Context, src snapshot.Source) error {
+	if !c.unread {
+		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	x := c.event.Exchange
+	var body []byte
+	if !x.Request.IsZero() {
+		var err error
+		if body, err = src.Blob(ctx, x.Request); err != nil {
+			return fmt.Errorf("read the request of event %d: %w", c.event.Number, err)
+		}
+	}
+	c.unread = false
+	if !c.isModelCall() {
+		_, query, _ := strings.Cut(x.Path, "?")
+		c.input = field{FieldRequest, joinLines([]string{query, canonical(body)})}
+		return nil
+	}
+	request := wire.ReadRequest(x.Format, body)
+	c.model, c.system = strings.Clone(cmp.Or(request.Model, x.Model)), unique.Make(request.System)
+	for _, t := range request.Tools {
+		definition := joinLines([]string{t.Type, t.Description, canonical(t.InputSchema)})
+		c.tools = append(c.tools, tool{strings.Clone(cmp.Or(t.Name, t.Type)), unique.Make(definition)})
+	}
+	slices.SortStableFunc(c.tools, func(s, t tool) int { return strings.Compare(s.name, t.name) })
+	// The copy lets go of the request, which may be far larger.
+	c.input = field{FieldPrompt, strings.Clone(c.added(request.Messages))}
+	return nil
+}
+
+// added returns the text that messages add to the conversation.
+func (c *content) added(messages []wire.Message) string {
+	if !c.opens {
+		messages = messages[History(messages):]
+	}
+	var parts []string
+	for _, m := range messages {
+		for _, b := range m.Content {
+			if b.Type == wire.BlockToolResult && !c.opens {
+				continue // it has its own row
+			}
+			text := blockText(b)
+			if text != "" && m.Role != "user" {
+				text = m.Role + ": " + text
+			}
+			parts = append(parts, text)
+		}
+	}
+	return joinLines(parts)
+}
+
+// History returns how many of a request's messages are history: those up to the
+// model's last turn. The rest are new, as is a closing turn that the agent wrote
+// for the model to continue.
+func History(messages []wire.Message) int {
+	n := len(messages)
+	for n > 0 && messages[n-1].Role == "assistant" {
+		n--
+	}
+	for n > 0 && messages[n-1].Role != "assistant" {
+		n--
+	}
+	return n
+}
+
+// blockText returns a block as text, less its ids and signatures.
+func blockText(b wire.Block) string {
+	switch b.Type {
+	case wire.BlockText:
+		return b.Text
+	case wire.BlockThinking:
+		return b.Thinking
+	case wire.BlockToolUse:
+		return b.Name + " " + canonical(b.Input)
+	case wire.BlockToolResult:
+		return canonical(b.Content)
+	}
+	var members map[string]json.RawMessage
+	if len(b.Source) > 0 || json.Unmarshal(b.Raw, &members) != nil {
+		return b.Type + " " + canonical(b.Source)
+	}
+	for _, name := range []string{"type", "id", "call_id", "tool_use_id", "signature", "cache_control"} {
+		delete(members, name)
+	}
+	rest, _ := json.Marshal(members) // they were just decoded
+	return b.Type + " " + canonical(rest)
+}
+
+func joinLines(texts []string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(s string) bool { return s == "" }), "\n")
+}
+
+// kind is equal for events that are alike: one tool, or two model calls.
+func (c *content) kind() string { return string(c.event.Type) + "\x00" + c.name }
+
+func (c *content) fields() []field { return append([]field{c.input}, c.output...) }

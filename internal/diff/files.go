@@ -1,0 +1,118 @@
+package diff
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/snapshot"
+)
+
+const (
+	// maxTextFile is the size above which a file counts as binary unread.
+	maxTextFile = 64 << 20
+	// sniffLength is how far into a file git looks for the NUL that makes it binary.
+	sniffLength = 8000
+)
+
+// A File is a file, link or folder that differs at the end of two runs.
+type File struct {
+	Path   string `json:"path"`
+	Status Status `json:"status"`
+	// Added and Removed count lines. Both are zero for a binary file.
+	Added   int  `json:"added"`
+	Removed int  `json:"removed"`
+	Binary  bool `json:"binary,omitempty"`
+	// Old and New are nil for the run that lacks the path.
+	Old *run.Entry `json:"-"`
+	New *run.Entry `json:"-"`
+}
+
+func (c *Comparison) addFiles(ctx context.Context, src snapshot.Source, a, b Side) error {
+	from, to := a.endSnapshot(), b.endSnapshot()
+	if from.IsZero() || to.IsZero() {
+		return nil
+	}
+	c.FilesCompared = true
+	changes, err := snapshot.Diff(ctx, src, from, to)
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		f := File{Path: change.Path, Status: Changed, Old: change.Old, New: change.New}
+		if f.Old == nil {
+			f.Status = Added
+		} else if f.New == nil {
+			f.Status = Removed
+		}
+		if err := f.count(ctx, src); err != nil {
+			return err
+		}
+		c.Files = append(c.Files, f)
+	}
+	return nil
+}
+
+// endSnapshot returns the last that is known of the run's folder.
+func (s Side) endSnapshot() run.Hash {
+	if !s.Metadata.EndSnapshot.IsZero() {
+		return s.Metadata.EndSnapshot
+	}
+	return s.snapshotAfter(len(s.Events))
+}
+
+// snapshotAfter returns the latest snapshot of the run's first n events.
+func (s Side) snapshotAfter(n int) run.Hash {
+	for _, e := range slices.Backward(s.Events[:min(max(n, 0), len(s.Events))]) {
+		if !e.Snapshot.IsZero() {
+			return e.Snapshot
+		}
+	}
+	return s.Metadata.StartSnapshot
+}
+
+func (f *File) count(ctx context.Context, src snapshot.Source) error {
+	if f.Old != nil && f.Old.Size > maxTextFile || f.New != nil && f.New.Size > maxTextFile {
+		f.Binary = true
+		return nil
+	}
+	before, after, err := f.read(ctx, src)
+	if err != nil {
+		return err
+	}
+	if f.Binary = isBinary(before) || isBinary(after); f.Binary {
+		return nil
+	}
+	for _, g := range gaps(lines(string(before)), lines(string(after))) {
+		f.Removed += g.a1 - g.a0
+		f.Added += g.b1 - g.b0
+	}
+	return nil
+}
+
+func (f *File) read(ctx context.Context, src snapshot.Source) (before, after []byte, err error) {
+	if before, err = readEntry(ctx, src, f.Old); err == nil {
+		after, err = readEntry(ctx, src, f.New)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("read %q: %w", f.Path, err)
+	}
+	return before, after, nil
+}
+
+// readEntry returns a file's content or a link's target, and otherwise nothing.
+func readEntry(ctx context.Context, src snapshot.Source, e *run.Entry) ([]byte, error) {
+	switch {
+	case e == nil || e.Kind == run.KindDir:
+		return nil, nil
+	case e.Kind == run.KindLink:
+		return []byte(e.Target), nil
+	}
+	return snapshot.ReadFile(ctx, src, *e)
+}
+
+func isBinary(data []byte) bool {
+	return bytes.IndexByte(data[:min(len(data), sniffLength)], 0) >= 0
+}
