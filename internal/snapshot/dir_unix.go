@@ -81,10 +81,12 @@ func (d dir) readlink(name string) (string, error) {
 	for size := 256; ; size *= 4 {
 		buf := make([]byte, size)
 		n, err := restart(func() (int, error) { return unix.Readlinkat(d.fd, name, buf) })
-		if err != nil {
+		switch {
+		case errors.Is(err, unix.EINVAL): // no longer a link
+			return "", fs.ErrNotExist
+		case err != nil:
 			return "", err
-		}
-		if n < size {
+		case n < size:
 			return string(buf[:n]), nil
 		}
 	}
@@ -138,8 +140,7 @@ func stampOf(st *unix.Stat_t) stamp {
 // vanished reports whether err means that a name is gone, or has become
 // another kind of thing, since it was listed.
 func vanished(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) ||
-		errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENXIO)
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
 }
 
 // exhausted reports whether err is the fault of the process and not of a file.

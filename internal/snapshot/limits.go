@@ -21,7 +21,7 @@ const (
 	// MaxDepth bounds the number of names in a path.
 	MaxDepth = 256
 	// MaxIgnoreSize bounds the sum of the sizes of the ignore files.
-	MaxIgnoreSize = 16 << 20
+	MaxIgnoreSize = 8 << 20
 )
 
 const (
