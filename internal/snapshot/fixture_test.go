@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -22,6 +23,9 @@ import (
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/testenv"
 )
+
+// Property tests draw the same cases each time, unless -rapid.seed says otherwise.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // memory is a Source and a Sink. It has no lock, so the race detector checks
 // that a Folder makes one call at a time.
