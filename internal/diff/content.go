@@ -193,7 +193,7 @@ func (c *content) added(messages []wire.Message) string {
 				continue // it has its own row
 			}
 			text := blockText(b)
-			if text != "" && m.Role != "user" {
+			if text != "" && m.Role != wire.RoleUser {
 				text = m.Role + ": " + text
 			}
 			parts = append(parts, text)
@@ -207,10 +207,10 @@ func (c *content) added(messages []wire.Message) string {
 // for the model to continue.
 func History(messages []wire.Message) int {
 	n := len(messages)
-	for n > 0 && messages[n-1].Role == "assistant" {
+	for n > 0 && messages[n-1].Role == wire.RoleAssistant {
 		n--
 	}
-	for n > 0 && messages[n-1].Role != "assistant" {
+	for n > 0 && messages[n-1].Role != wire.RoleAssistant {
 		n--
 	}
 	return n

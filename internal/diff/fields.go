@@ -44,7 +44,7 @@ func leaves(fields []wire.Field) []leaf {
 type item struct {
 	index  string
 	leaves []leaf
-	// content sums up the leaves, and shape only their paths and the item's role.
+	// content sums up the leaves, and shape only the item's role, type and name.
 	content, shape string
 }
 
@@ -114,7 +114,7 @@ func members(leaves []leaf) (names []string, items map[string][]*item) {
 func (it *item) summarize() {
 	var content, shape []string
 	for _, l := range it.leaves {
-		content, shape = append(content, l.rest, l.Text), append(shape, l.rest)
+		content = append(content, l.rest, l.Text)
 		if l.rest == ".role" || l.rest == ".type" || l.rest == ".name" {
 			shape = append(shape, l.Text)
 		}
