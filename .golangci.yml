@@ -1,0 +1,115 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Imports point one way: front ends -> engine -> the rest -> run.
+    # A name matches as a prefix, unless it ends in $.
+    depguard:
+      rules:
+        stands-alone:
+          files: ["**/internal/run/**", "**/internal/providertest/**"]
+          deny:
+            - pkg: github.com/retake/retake/
+              desc: run and providertest import nothing of ours
+        root:
+          files: ["!$test", "!**/examples/**"]
+          deny:
+            - pkg: github.com/retake/retake$
+              desc: nothing of ours imports the public library
+        engine:
+          files:
+            - "!**/cmd/**"
+            - "!**/internal/{engine,cli,web,mcp,worker}/**"
+          deny:
+            - pkg: github.com/retake/retake/internal/engine
+              desc: only cmd and the front ends import the engine or a front end
+            - pkg: github.com/retake/retake/internal/cli
+              desc: only cmd and the front ends import the engine or a front end
+            - pkg: github.com/retake/retake/internal/web
+              desc: only cmd and the front ends import the engine or a front end
+            - pkg: github.com/retake/retake/internal/mcp
+              desc: only cmd and the front ends import the engine or a front end
+            - pkg: github.com/retake/retake/internal/worker
+              desc: only cmd and the front ends import the engine or a front end
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/retake/retake/internal/cli
+            - &engine github.com/retake/retake/internal/engine
+            - &run github.com/retake/retake/internal/run$
+            - &runjson github.com/retake/retake/internal/runjson
+            - &wire github.com/retake/retake/internal/wire
+            - &diff github.com/retake/retake/internal/diff
+            - &snapshot github.com/retake/retake/internal/snapshot
+          deny: &front-end
+            - pkg: github.com/retake/retake/internal/
+              desc: a front end calls the engine, and reads run, runjson, wire, diff and snapshot
+        web:
+          files: ["**/internal/web/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/retake/retake/internal/web
+            - *engine
+            - *run
+            - *runjson
+            - *wire
+            - *diff
+            - *snapshot
+          deny: *front-end
+        mcp:
+          files: ["**/internal/mcp/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/retake/retake/internal/mcp
+            - *engine
+            - *run
+            - *runjson
+            - *wire
+            - *diff
+            - *snapshot
+          deny: *front-end
+        worker:
+          files: ["**/internal/worker/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/retake/retake/internal/worker
+            - *engine
+            - *run
+            - *runjson
+            - *wire
+            - *diff
+            - *snapshot
+          deny: *front-end
+        sqlite:
+          files: ["**/internal/**", "!**/internal/store/sqlite/**", "!$test"]
+          deny:
+            - pkg: github.com/retake/retake/internal/store/sqlite
+              desc: only cmd, the public library, bench and tests choose a store
+
+  exclusions:
+    # Unchecked Close, Flush, Remove and printing; the code checks those that can lose data.
+    presets: [std-error-handling]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,118 @@
+# shellcheck shell=bash
+# Installs what scripts/test needs. Each tool is built once for its pinned
+# versions, in a cache that clones share, and linked from .tools/.
+
+golangci_lint_version=v2.15.0
+model_name=HuggingFaceTB/SmolLM2-135M-Instruct
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/retake-tools
+
+die() {
+	echo "scripts/test: $*" >&2
+	exit 2
+}
+
+need() {
+	command -v "$1" >/dev/null || die "$1 is not installed. $2"
+}
+
+# need_package PROGRAM PACKAGE installs a program with apt-get, if that needs no password.
+need_package() {
+	command -v "$1" >/dev/null && return
+	local root=()
+	((EUID == 0)) || root=(sudo -n)
+	if command -v apt-get >/dev/null; then
+		echo "Installing $2 with apt-get" >&2
+		"${root[@]}" apt-get update -qq && "${root[@]}" apt-get install -qq -y "$2" >/dev/null && return
+	fi
+	echo "$1 is not installed: install your system's $2 package." >&2
+	return 1
+}
+
+# provide NAME KEY BUILD... links .tools/NAME to a folder that "BUILD... FOLDER"
+# fills. KEY holds everything that the result depends on.
+provide() {
+	local name=$1 folder
+	folder=$cache/$name-$(sha256sum <<<"$2" | cut -c1-16)
+	shift 2
+	mkdir -p "$cache" .tools
+	(
+		flock 9
+		[[ -e $folder/.complete ]] && exit
+		echo "Installing $name in $folder" >&2
+		rm -rf "$folder"
+		mkdir "$folder"
+		"$@" "$folder"
+		touch "$folder/.complete"
+	) 9>"$folder.lock"
+	ln -sfn "$folder" ".tools/$name"
+}
+
+# install_tools NAME... runs each install_NAME, side by side.
+install_tools() {
+	local name pid pids=() status=0
+	for name; do
+		"install_$name" &
+		pids+=($!)
+	done
+	for pid in "${pids[@]}"; do wait "$pid" || status=1; done
+	((status == 0)) || die "a tool could not be installed; the cause is above."
+}
+
+install_sandbox() {
+	need_package bwrap bubblewrap || exit 2
+	bwrap --unshare-user --unshare-net --ro-bind / / true ||
+		die "bubblewrap cannot make namespaces here. On Ubuntu, allow them with:
+  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
+}
+
+install_python() {
+	need python3 "The tests need Python 3.11 or later."
+	provide python "$(python3 -c 'import sys; print(sys.version, sys.base_prefix)' &&
+		cat scripts/tools/requirements.txt examples/python/requirements.txt)" build_python
+}
+
+build_python() {
+	python3 -m venv "$1"
+	"$1/bin/pip" install --quiet -r scripts/tools/requirements.txt -r examples/python/requirements.txt
+}
+
+install_node() {
+	provide node "$(cat scripts/tools/package-lock.json)" build_node scripts/tools
+	# Node, ESLint and tsc look for packages above the file that imports them.
+	ln -sfn .tools/node/node_modules node_modules
+}
+
+install_agents() {
+	provide agents "$(cat scripts/tools/agents/package-lock.json)" build_node scripts/tools/agents
+}
+
+build_node() {
+	need npm "The tests need Node.js 20.19 or later."
+	cp "$1/package.json" "$1/package-lock.json" "$2"
+	(cd "$2" && npm ci --no-audit --no-fund --loglevel error)
+}
+
+install_golangci_lint() {
+	provide golangci-lint "$golangci_lint_version $(go env GOVERSION)" build_golangci_lint
+	mkdir -p .tools/bin
+	ln -sfn ../golangci-lint/golangci-lint .tools/bin/golangci-lint
+}
+
+build_golangci_lint() {
+	GOBIN=$1 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint_version"
+}
+
+install_llama() {
+	command -v llama-server >/dev/null && return
+	need micromamba "Install it, or put llama.cpp's llama-server on PATH."
+	provide llama conda-forge build_llama
+}
+
+build_llama() {
+	micromamba create --quiet --yes --prefix "$1/env" --channel conda-forge 'llama.cpp=*=cpu*'
+}
+
+install_model() {
+	provide model "$model_name $(cat scripts/tools/fetch_model.py)" \
+		.tools/python/bin/python scripts/tools/fetch_model.py "$model_name"
+}
