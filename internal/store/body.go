@@ -1,0 +1,144 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/retake/retake/internal/delta"
+	"github.com/retake/retake/internal/run"
+)
+
+// Bounds on the earlier requests that a Writer keeps as bases: one for each
+// conversation that is under way.
+const (
+	maxHeads     = 64
+	maxHeadBytes = 256 << 20
+	// maxInherited is how many of its base's last requests a fork looks through.
+	maxInherited = 32
+)
+
+// minCopied is the least that a delta must copy to be worth its link in a chain.
+const minCopied = 48
+
+// A Body is a request made ready to be stored.
+type Body struct {
+	hash run.Hash
+	data []byte
+	// data[newFrom:newTo] spans what the request adds to its base, and so the
+	// tool results that it carries.
+	newFrom, newTo int
+	// continues is the earlier request of the same conversation, if there is one.
+	continues run.Hash
+	// packed has no Data until the body has been compared with the heads.
+	packed Packed
+}
+
+// Hash returns the hash of the request.
+func (b *Body) Hash() run.Hash { return b.hash }
+
+// Prepare does the work of storing a request that needs no I/O, so that it can
+// overlap the wait for the reply. It is safe to call concurrently with any
+// method. It keeps request, which must not change afterwards. A Body that is
+// never appended has no effect.
+func (w *Writer) Prepare(request []byte) *Body {
+	b := &Body{hash: run.Sum(request), data: request}
+	// With inherited requests unread, a good base needs I/O, so Append chooses it.
+	if heads, inherited := w.heads.get(); len(inherited) == 0 && len(request) <= run.MaxBlob {
+		b.pack(w.store.codec, heads)
+	}
+	return b
+}
+
+func (b *Body) pack(c *codec, heads []*Body) {
+	if base, d := b.compare(heads); d != nil {
+		b.packed = c.against(b.hash, base, d)
+	} else {
+		b.packed = c.whole(b.hash, b.data)
+	}
+}
+
+// compare finds b's place among heads, and returns a delta if one pays.
+func (b *Body) compare(heads []*Body) (run.Hash, *delta.Delta) {
+	b.newFrom, b.newTo = 0, len(b.data)
+	if len(heads) == 0 {
+		return run.Hash{}, nil
+	}
+	bases := make([][]byte, len(heads))
+	for i, h := range heads {
+		bases[i] = h.data
+	}
+	base := heads[delta.Nearest(bases, b.data)]
+	d := delta.Diff(base.data, b.data, delta.Coarse)
+	if d.Copied() < minCopied {
+		return run.Hash{}, nil
+	}
+	prefix, suffix := delta.Edges(base.data, b.data)
+	if prefix+suffix < len(b.data) {
+		b.newFrom, b.newTo = prefix, len(b.data)-suffix
+	}
+	// Conversations share a system prompt and tools, so only the rest of the
+	// base tells whether b continues it.
+	if rest := len(base.data) - prefix - suffix; len(base.data)-d.Copied() <= delta.Coarse+rest/8 {
+		b.continues = base.hash
+	}
+	return base.hash, d
+}
+
+// heads holds the latest stored request of each conversation. Its slices are
+// replaced and never changed, so they may be read without the lock.
+type heads struct {
+	mu sync.Mutex
+	// bodies has the most recent first.
+	bodies []*Body
+	// inherited names requests that came only as hashes, the most recent last.
+	inherited []run.Hash
+}
+
+func (h *heads) get() ([]*Body, []run.Hash) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.bodies, h.inherited
+}
+
+func (h *heads) set(bodies []*Body, inherited []run.Hash) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.bodies, h.inherited = bodies, inherited
+}
+
+// admit makes a stored body the head of its conversation.
+func (h *heads) admit(b *Body) {
+	old, inherited := h.get()
+	bodies, size := append(make([]*Body, 0, len(old)+1), b), len(b.data)
+	for _, o := range old {
+		if o.hash != b.hash && o.hash != b.continues && len(bodies) < maxHeads && size+len(o.data) <= maxHeadBytes {
+			bodies, size = append(bodies, o), size+len(o.data)
+		}
+	}
+	h.set(bodies, inherited)
+}
+
+// inherit notes a stored request that the next one may resemble.
+func (h *heads) inherit(hash run.Hash) {
+	bodies, inherited := h.get()
+	if !slices.ContainsFunc(bodies, func(b *Body) bool { return b.hash == hash }) {
+		h.set(bodies, slices.Concat(inherited[max(0, len(inherited)+1-maxInherited):], []run.Hash{hash}))
+	}
+}
+
+// load turns inherited requests into heads. One that cannot be read is passed
+// over, which costs space and nothing else.
+func (h *heads) load(ctx context.Context, r *Reader) []*Body {
+	bodies, inherited := h.get()
+	for _, hash := range inherited {
+		if data, err := r.Blob(ctx, hash); err == nil {
+			b := &Body{hash: hash, data: data}
+			b.compare(bodies)
+			h.admit(b)
+			bodies, _ = h.get()
+		}
+	}
+	h.set(bodies, nil)
+	return bodies
+}

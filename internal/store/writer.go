@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/retake/retake/internal/run"
+)
+
+// A Writer adds to one run. It is safe for concurrent use.
+type Writer struct {
+	store *Store
+	lease Lease
+	key   RunKey
+	id    string
+	// batched marks the writer of an import, which owns the lease.
+	batched bool
+	closed  atomic.Bool
+	// reader reads the bases of deltas.
+	reader atomic.Pointer[Reader]
+	// heads changes only under mu.
+	heads heads
+
+	mu       sync.Mutex
+	metadata run.Metadata
+	trail    trail
+}
+
+var errClosed = errors.New("its writer is closed")
+
+// Create starts a run with no events, and so with zero totals. It is live until
+// the Writer is closed or the process dies. The error wraps ErrExists if the id
+// is taken.
+func (s *Store) Create(ctx context.Context, m run.Metadata) (*Writer, error) {
+	lease, err := s.backend.Lease(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("create run %q: %w", m.ID, err)
+	}
+	w, err := s.create(ctx, lease, m, false)
+	if err != nil {
+		_ = lease.Release(context.WithoutCancel(ctx), false) // it holds nothing
+	}
+	return w, err
+}
+
+func (s *Store) create(ctx context.Context, lease Lease, m run.Metadata, batched bool) (*Writer, error) {
+	if err := run.CheckID(m.ID); err != nil {
+		return nil, err
+	}
+	m.Totals = run.Totals{}
+	if m.Status == "" {
+		m.Status = run.StatusRunning
+	}
+	w := &Writer{store: s, lease: lease, id: m.ID, batched: batched}
+	w.reader.Store(s.Reader())
+	sealed, err := seal(m)
+	if err == nil {
+		err = unseal(sealed, &w.metadata)
+	}
+	if err == nil {
+		w.key, err = lease.Create(ctx, m.ID, sealed, batched)
+	}
+	if errors.Is(err, ErrExists) {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("create run %q: %w", m.ID, err)
+	}
+	return w, nil
+}
+
+// Metadata returns the run's metadata, with its current totals. Only Update
+// may change what its pointers, slices and maps refer to.
+func (w *Writer) Metadata() run.Metadata {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.metadata
+}
+
+// Update changes the metadata, other than its id and totals, and saves it.
+// Change must not call the Writer. If saving fails, Close tries again.
+func (w *Writer) Update(ctx context.Context, change func(*run.Metadata)) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed.Load() {
+		return fmt.Errorf("update run %q: %w", w.id, errClosed)
+	}
+	m, err := clone(w.metadata)
+	if err != nil {
+		return fmt.Errorf("update run %q: %w", w.id, err)
+	}
+	change(&m)
+	m.ID, m.Totals = w.id, w.metadata.Totals
+	if m, err = clone(m); err != nil {
+		return fmt.Errorf("update run %q: %w", w.id, err)
+	}
+	w.metadata = m
+	return w.save(ctx)
+}
+
+func (w *Writer) save(ctx context.Context) error {
+	sealed, err := seal(w.metadata)
+	if err == nil {
+		err = w.lease.Save(ctx, w.key, sealed)
+	}
+	if err != nil {
+		return fmt.Errorf("save run %q: %w", w.id, err)
+	}
+	return nil
+}
+
+// Close saves the metadata and ends the run's life, even if ctx is done. A run
+// whose status is still running then reads as interrupted. After Close or
+// Discard, both do nothing.
+func (w *Writer) Close(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.end() {
+		return nil
+	}
+	err := w.save(ctx)
+	if w.batched {
+		return err
+	}
+	if released := w.lease.Release(ctx, true); err == nil && released != nil {
+		return fmt.Errorf("close run %q: %w", w.id, released)
+	}
+	return err
+}
+
+// Discard removes the run instead of closing it, even if ctx is done.
+func (w *Writer) Discard(ctx context.Context) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.batched {
+		return fmt.Errorf("discard run %q: an import is kept or dropped as a whole", w.id)
+	}
+	if !w.end() {
+		return nil
+	}
+	if err := w.lease.Release(context.WithoutCancel(ctx), false); err != nil {
+		return fmt.Errorf("discard run %q: %w", w.id, err)
+	}
+	return nil
+}
+
+// end closes w and frees its memory. It reports whether w was open.
+func (w *Writer) end() bool {
+	w.heads.set(nil, nil)
+	w.trail = trail{}
+	w.reader.Store(w.store.Reader())
+	return !w.closed.Swap(true)
+}
