@@ -1,0 +1,205 @@
+package archive
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/store"
+)
+
+// Import adds an archive's runs to the store, all or none, and returns their
+// metadata, marked Imported. Rename, if not empty, is the new id of the
+// archive's only run. Nothing in the archive is trusted, and it must itself
+// hold all that its runs name.
+func Import(ctx context.Context, s *store.Store, r io.ReadSeeker, rename string) ([]run.Metadata, error) {
+	f, err := open(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := survey(ctx, f, rename); err != nil {
+		return nil, err
+	}
+	in := &importer{rename: rename, reader: s.Reader(), queued: map[run.Hash]bool{}}
+	in.holdings = holdings{reader: in.reader, sizes: map[run.Hash]int64{}, extents: map[run.Hash]extent{}}
+	err = s.Import(ctx, func(b *store.Batch) error {
+		in.batch = b
+		if err := f.scan(ctx, func(r record) error { return in.take(ctx, r) }); err != nil {
+			return err
+		}
+		return in.finish(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return in.runs, nil
+}
+
+// survey reads the archive through, so that one too large or ill-formed is
+// refused before any of it is rebuilt or stored.
+func survey(ctx context.Context, f file, rename string) error {
+	runs := 0
+	err := f.scan(ctx, func(r record) error {
+		if r.kind == kindRun {
+			runs++
+		} else if runs == 0 {
+			return errors.New("the archive does not start with a run")
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case runs == 0:
+		return errors.New("the archive holds no run")
+	case runs > 1 && rename != "":
+		return fmt.Errorf("the archive holds %d runs, which cannot all be named %q", runs, rename)
+	}
+	return nil
+}
+
+// maxQueued bounds the bytes of blobs that wait to be stored together.
+const maxQueued = 16 << 20
+
+type importer struct {
+	batch    *store.Batch
+	reader   *store.Reader
+	rename   string
+	holdings holdings
+	runs     []run.Metadata
+
+	// contents names what each content record made.
+	contents []run.Hash
+	// request is the current request, and body the same made ready. A run starts with no body.
+	request run.Blob
+	body    *store.Body
+	// queue waits for Put; queued indexes it.
+	queue     []run.Blob
+	queued    map[run.Hash]bool
+	queueSize int
+
+	// writer and eventIDs belong to the run being read.
+	writer   *store.Writer
+	eventIDs map[string]bool
+}
+
+func (in *importer) take(ctx context.Context, r record) error {
+	if r.kind == kindRun {
+		if err := in.finish(ctx); err != nil {
+			return err
+		}
+		return in.start(r.data)
+	}
+	if in.writer == nil {
+		return errors.New("the archive changed while it was read")
+	}
+	if r.kind != kindEvent {
+		return in.content(ctx, r)
+	}
+	if err := in.event(ctx, r.data); err != nil {
+		m := in.writer.Metadata()
+		return fmt.Errorf("run %q in the archive, event %d: %w", m.ID, m.Totals.Events+1, err)
+	}
+	return nil
+}
+
+func (in *importer) start(metadata []byte) (err error) {
+	var m run.Metadata
+	if err := json.Unmarshal(metadata, &m); err != nil {
+		return fmt.Errorf("a run in the archive has unreadable metadata: %w", err)
+	}
+	if err := checkMetadata(m); err != nil {
+		return fmt.Errorf("run %.140q in the archive: %w", m.ID, err)
+	}
+	m.Imported = true
+	if in.rename != "" {
+		m.ID = in.rename
+	}
+	in.body, in.eventIDs = nil, map[string]bool{}
+	in.writer, err = in.batch.Add(m)
+	return err
+}
+
+func (in *importer) finish(ctx context.Context) error {
+	if in.writer == nil {
+		return nil
+	}
+	if err := in.flush(ctx); err != nil {
+		return err
+	}
+	m := in.writer.Metadata()
+	if err := in.holdings.checkRun(ctx, m); err != nil {
+		return fmt.Errorf("run %q in the archive: %w", m.ID, err)
+	}
+	in.runs = append(in.runs, m)
+	return in.writer.Close(ctx)
+}
+
+func (in *importer) content(ctx context.Context, r record) error {
+	blob := run.Blob{Data: r.data}
+	if r.delta != nil {
+		blob.Like = in.contents[r.base]
+		base, err := in.base(ctx, blob.Like)
+		if err == nil {
+			blob.Data, err = r.delta.Apply(base)
+		}
+		if err != nil {
+			return fmt.Errorf("the archive's content cannot be rebuilt: %w", err)
+		}
+	}
+	blob.Hash = run.Sum(blob.Data)
+	in.contents = append(in.contents, blob.Hash)
+	in.holdings.sizes[blob.Hash] = int64(len(blob.Data))
+	if r.kind == kindRequest {
+		in.request, in.body = blob, in.writer.Prepare(blob.Data)
+		return nil
+	}
+	in.queue, in.queued[blob.Hash] = append(in.queue, blob), true
+	if in.queueSize += int(recordCost(len(blob.Data))); in.queueSize > maxQueued {
+		return in.flush(ctx)
+	}
+	return nil
+}
+
+func (in *importer) base(ctx context.Context, hash run.Hash) ([]byte, error) {
+	if hash == in.request.Hash {
+		return in.request.Data, nil
+	}
+	// Put finds a blob's like only in the store.
+	if in.queued[hash] {
+		if err := in.flush(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return in.reader.Blob(ctx, hash)
+}
+
+func (in *importer) flush(ctx context.Context) error {
+	queue := in.queue
+	in.queue, in.queueSize = nil, 0
+	in.queued = map[run.Hash]bool{}
+	return in.writer.Put(ctx, queue)
+}
+
+func (in *importer) event(ctx context.Context, data []byte) error {
+	e, err := store.DecodeEvent(data)
+	switch {
+	case err != nil:
+		return err
+	case e.ID == "" || in.eventIDs[e.ID]:
+		return fmt.Errorf("its id %.80q is empty or repeated", e.ID)
+	case e.Exchange != nil && (!e.Exchange.Request.IsZero() || in.body == nil):
+		return errors.New("its request is not in the archive")
+	}
+	in.eventIDs[e.ID] = true
+	if err := in.flush(ctx); err != nil {
+		return err
+	}
+	if err := in.holdings.checkSnapshot(ctx, e.Snapshot); err != nil {
+		return err
+	}
+	return in.writer.Append(ctx, in.body, e)
+}
