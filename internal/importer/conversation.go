@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -50,6 +49,7 @@ func (c *conversation) run(id string, f fields) Run {
 		}
 	}
 	if len(trailing) > 0 { // no request holds these
+		f.vacate("trailing_messages")
 		f["trailing_messages"] = gjson.Parse(string(appendArray(nil, trailing)))
 	}
 	r := Run{Metadata: run.Metadata{ID: id, Extra: f.rest()}, Events: c.events, Request: c.request}
@@ -98,7 +98,7 @@ func (c *conversation) addReply(i int, prompt string) {
 		index := c.add(run.Event{Type: run.TypeToolCall, Tool: &call})
 		if !call.Server {
 			call.Unanswered, call.Result.Output = true, json.RawMessage("null")
-			c.pending.add(call.CallID, call.Name, caller, index)
+			c.pending.add(callKey{id: call.CallID, name: call.Name}, caller, index)
 		}
 	}
 }
@@ -110,14 +110,14 @@ func (c *conversation) addResults(m gjson.Result, turn wire.Message) int {
 		if b.Type != wire.BlockToolResult {
 			continue
 		}
-		call := c.pending.answer(b.ToolUseID, name)
+		call := c.pending.answer(callKey{id: b.ToolUseID, name: name})
 		if call == nil {
 			c.orphans++
 			continue
 		}
-		tool := c.events[call.place].Tool
+		tool := c.events[call.event].Tool
 		tool.Result, tool.Unanswered = wire.ReadResult(b.Content, b.IsError), false
-		c.answered = append(c.answered, call.place)
+		c.answered = append(c.answered, call.event)
 		paired++
 	}
 	return paired
@@ -148,5 +148,5 @@ func messagesReply(m gjson.Result) []byte {
 		}
 	}
 	f["type"] = gjson.Parse(`"message"`)
-	return slices.Clip(append(f.open(), '}'))
+	return append(f.open(), '}')
 }

@@ -63,6 +63,17 @@ func oneOf[T ~string](f fields, name string, values ...T) T {
 	return T(f.take(name).Str)
 }
 
+// vacate frees a name for Retake's use, and keeps what the file had under it.
+func (f fields) vacate(name string) {
+	free := name
+	for f[free].Exists() {
+		free = "original_" + free
+	}
+	if free != name {
+		f[free] = f.take(name)
+	}
+}
+
 // keepInner keeps what is left of a nested object, under that object's name.
 func (f fields) keepInner(name string, inner fields) {
 	if len(inner) > 0 {

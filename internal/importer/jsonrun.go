@@ -31,6 +31,7 @@ func readJSONRun(v gjson.Result, ids *namer) (Run, error) {
 
 	var r Run
 	f := fieldsOf(metadata)
+	f.vacate(runjson.FileFields)
 	f.keepInner(runjson.FileFields, file)
 	if err := r.name(f, v, ids); err != nil {
 		return Run{}, err
@@ -149,7 +150,6 @@ func readEntries(list gjson.Result) ([]*entry, error) {
 // that asked for it and to the one that carries its result.
 func (r *Run) addEvents(entries []*entry) {
 	var asked, unsent pendingCalls
-	var callIDs []string
 	carriers := map[int]*entry{}
 	withFiles := false
 	for i, e := range entries {
@@ -159,18 +159,17 @@ func (r *Run) addEvents(entries []*entry) {
 			carriers[i] = e
 			messages := e.finishCall()
 			for _, id := range newResults(messages) {
-				if call := unsent.answer(id, ""); call != nil {
-					carriers[call.place] = e
+				if call := unsent.answer(callKey{id: id}); call != nil {
+					carriers[call.event] = e
 				}
 			}
 			for _, call := range e.reply.Calls {
-				asked.add(call.CallID, call.Name, i, len(callIDs))
-				callIDs = append(callIDs, call.CallID)
+				asked.add(keyOf(&call), i, 0)
 			}
 		case e.Tool != nil:
-			if call := asked.answer(e.Tool.CallID, e.Tool.Name); call != nil {
-				e.Tool.Caller, e.Tool.CallID = entries[call.reply].ID, callIDs[call.place]
-				unsent.add(e.Tool.CallID, e.Tool.Name, call.reply, i)
+			if call := asked.answer(keyOf(e.Tool)); call != nil {
+				e.Tool.Caller, e.Tool.CallID = entries[call.reply].ID, call.id
+				unsent.add(callKey{id: call.id}, call.reply, i)
 			}
 		}
 		e.Extra = e.unknown.rest()
@@ -185,6 +184,10 @@ func (r *Run) addEvents(entries []*entry) {
 		}
 		return nil
 	}
+}
+
+func keyOf(call *run.ToolCall) callKey {
+	return callKey{call.CallID, call.Name, string(run.Canonical(call.Arguments))}
 }
 
 // newResults returns the call ids of the results after the assistant's last turn.

@@ -103,7 +103,7 @@ func newConversation(messages []gjson.Result, f fields) (*conversation, error) {
 	if len(head)+size+len("[]}") > run.MaxBlob {
 		return nil, errRequestTooLarge
 	}
-	delete(f, runjson.FileFields)
+	f.vacate(runjson.FileFields)
 	return &conversation{format: format, model: request["model"].Str, head: head, messages: messages}, nil
 }
 

@@ -2,26 +2,28 @@ package importer
 
 // pendingCalls pairs tool results with the calls that await them. Real runs
 // repeat ids, so of the calls with one id only those of the latest reply count,
-// first to last. A result that lacks an id goes by its tool's name, or by order.
+// first to last. A result that lacks an id goes by its tool's name and arguments,
+// by the name alone, or by order.
 type pendingCalls struct {
 	queues map[callKey][]*pendingCall
 }
 
-// A callKey has an id, a name, or neither.
-type callKey struct{ id, name string }
+// A callKey is what is known of a call. Any part may be empty.
+type callKey struct{ id, name, arguments string }
 
 type pendingCall struct {
-	// reply and place are the owner's: which reply made the call, and where the call is kept.
-	reply, place int
+	id string
+	// reply is the index of the model call that asked, and event that of the tool call.
+	reply, event int
 	answered     bool
 }
 
-func (p *pendingCalls) add(id, name string, reply, place int) {
+func (p *pendingCalls) add(known callKey, reply, event int) {
 	if p.queues == nil {
 		p.queues = map[callKey][]*pendingCall{}
 	}
-	call := &pendingCall{reply: reply, place: place}
-	for _, key := range []callKey{{id: id}, {name: name}, {}} {
+	call := &pendingCall{id: known.id, reply: reply, event: event}
+	for _, key := range []callKey{{id: known.id}, {name: known.name, arguments: known.arguments}, {name: known.name}, {}} {
 		queue := p.queues[key]
 		if len(queue) > 0 && queue[0].reply != reply {
 			queue = nil
@@ -31,16 +33,18 @@ func (p *pendingCalls) add(id, name string, reply, place int) {
 }
 
 // answer returns the call that a result belongs to, or nil.
-func (p *pendingCalls) answer(id, name string) *pendingCall {
-	key := callKey{id: id}
-	if id == "" {
-		key.name = name
+func (p *pendingCalls) answer(known callKey) *pendingCall {
+	keys := []callKey{known, {name: known.name}}
+	if known.id != "" {
+		keys = []callKey{{id: known.id}}
 	}
-	for len(p.queues[key]) > 0 {
-		call := p.queues[key][0]
-		if p.queues[key] = p.queues[key][1:]; !call.answered {
-			call.answered = true
-			return call
+	for _, key := range keys {
+		for len(p.queues[key]) > 0 {
+			call := p.queues[key][0]
+			if p.queues[key] = p.queues[key][1:]; !call.answered {
+				call.answered = true
+				return call
+			}
 		}
 	}
 	return nil
