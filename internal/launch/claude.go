@@ -47,6 +47,10 @@ func recogniseClaude(p process) Agent {
 		// A file may hold keys, so it goes on the command line only if it must.
 		if a.Upstreams != nil {
 			a.settings = data
+			if data == nil {
+				a.Caveat = a.Upstreams[run.Anthropic].Source + " sends Claude Code's calls past Retake " +
+					"unless --settings is JSON or a regular file"
+			}
 		}
 	}
 

@@ -169,11 +169,12 @@ func TestCaveat(t *testing.T) {
 		{"claude", "CLAUDE_CODE_USE_BEDROCK=1", "CLAUDE_CODE_USE_BEDROCK"},
 		{`claude --settings {"env":{"CLAUDE_CODE_USE_VERTEX":true}}`, "", "CLAUDE_CODE_USE_VERTEX"},
 		{"claude", "CLAUDE_CODE_USE_BEDROCK=0", ""},
+		{"claude --settings pipe", "CLAUDE_CONFIG_DIR=cfg", "regular file"},
 		{"codex --oss", "", "model_providers"},
 		{"codex -c model_provider=ollama", "", "model_providers"},
 		{"codex", "", ""},
 	} {
-		agent, _ := recognise(t, tt.line, nil, tt.env)
+		agent, _ := recognise(t, tt.line, files{"repo/sub/cfg/settings.json": claudeSettings("u")}, tt.env)
 		if !strings.Contains(agent.Caveat, tt.want) || (agent.Caveat == "") != (tt.want == "") {
 			t.Errorf("%s %s: got caveat %q, want one with %q", tt.env, tt.line, agent.Caveat, tt.want)
 		}
