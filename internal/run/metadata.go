@@ -65,6 +65,10 @@ type Command struct {
 	Args []string `json:"args"`
 	Dir  string   `json:"dir"`
 	Home string   `json:"home,omitempty"`
+	// WireDir and WireHome are those paths as the run's requests spell them, if
+	// that is otherwise: a fork made in another place keeps its base's spelling.
+	WireDir  string `json:"wire_dir,omitempty"`
+	WireHome string `json:"wire_home,omitempty"`
 	// Path is the command's PATH, so that a replay finds the same programs.
 	Path string `json:"path,omitempty"`
 	// Keys names the variables that held a credential.

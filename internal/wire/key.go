@@ -48,7 +48,7 @@ func (b *Body) Parts() []run.Hash {
 	mask := b.scanner.mask
 	parts := make([]run.Hash, 0, len(b.fields)+len(b.Items))
 	for _, f := range slices.SortedStableFunc(slices.Values(b.fields), func(x, y bodyField) int { return cmp.Compare(x.name, y.name) }) {
-		if item := b.scanner.item(b.Format, "."+f.name, f.raw); item.Key() != noLeaves() {
+		if item := b.field(f); item.Key() != noLeaves() {
 			parts = append(parts, item.Key())
 		}
 	}

@@ -48,7 +48,7 @@ var volatileText = sync.OnceValue(func() []textRule {
 		// Claude Code.
 		rule("version", `(x-anthropic-billing-header: )[^\n]*`, "x-anthropic-billing-header"),
 		rule("version", `(OS Version: )[^\n]*`, "OS Version: "),
-		rule("git status", `(?s)(This is the git status at the start of the conversation\.).*?Recent commits:\n(?:[0-9a-f]{7,40} [^\n]*\n?)*`,
+		rule("git status", `(?s)(This is the git status at the start of the conversation\.).*?Recent commits:(?:\n[0-9a-f]{7,40} [^\n]*)*\s*`,
 			"This is the git status at the start"),
 	}
 })

@@ -147,7 +147,10 @@ func (b *Body) scanItems(text string, at int) int {
 	})
 }
 
-// item returns the one Item for a message, or for a top-level field's value.
+// field returns the Item for a top-level field's value. The dot tells it from a message.
+func (b *Body) field(f bodyField) *Item { return b.scanner.item(b.Format, "."+f.name, f.raw) }
+
+// item returns the one Item for a message or a field.
 func (s *Scanner) item(f run.Format, field, raw string) *Item {
 	if item := s.items[itemID{f, field, raw}]; item != nil {
 		return item

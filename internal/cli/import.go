@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/internal/cli/render"
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/run"
+)
+
+func (a *app) importFiles() *cobra.Command {
+	var name string
+	c := &cobra.Command{
+		Use:   "import FILE…",
+		Short: "Take in runs from archives and JSON files",
+		Long: `Take in Retake archives, JSON runs, tau-bench trajectories, and lists of OpenAI or
+Anthropic messages. Each file is recognised by its content, and taken whole or
+not at all. "-" is stdin. A command that comes with a run is never executed.`,
+		Example: `  retake import bug.retake
+  retake import messages.json --name from-the-logs`,
+		Args: cobra.MatchAll(takes(1, -1), func(c *cobra.Command, args []string) error {
+			if name != "" && len(args) > 1 {
+				return usageError(c, errors.New("--name goes with one FILE"))
+			}
+			return nil
+		}),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			var runs []run.Metadata
+			var status exitStatus
+			for _, path := range args {
+				imported, err := a.importFile(ctx, e, path, name)
+				if err != nil {
+					a.say(render.Bad, "retake: nothing was imported from %s: %s", path, err.Error())
+					status = exitError
+					continue
+				}
+				a.reportImport(path, imported)
+				for _, i := range imported {
+					runs = append(runs, i.Run)
+				}
+			}
+			if a.json {
+				if err := a.printRuns(runs); err != nil {
+					return err
+				}
+				return status
+			}
+			for _, m := range runs {
+				a.out.Line(render.Plain, "%s", m.ID)
+			}
+			return status
+		}),
+	}
+	c.Flags().StringVar(&name, "name", "", "the `id` for the file's one run")
+	return c
+}
+
+func (a *app) importFile(ctx context.Context, e *engine.Engine, path, name string) ([]engine.Imported, error) {
+	in := a.In
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, errors.Unwrap(err) // the path is said already
+		}
+		defer f.Close()
+		info, err := f.Stat()
+		switch {
+		case err != nil:
+			return nil, err
+		case info.IsDir():
+			return nil, errors.New("it is a folder: name the files in it")
+		case info.Mode().IsRegular():
+			return e.Import(ctx, path, f, name)
+		}
+		in = f
+	}
+	// A file is read twice, which a pipe cannot be.
+	spool, err := os.CreateTemp("", "retake-import-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(spool.Name())
+	defer spool.Close()
+	size, err := io.Copy(spool, in)
+	if err != nil {
+		return nil, err
+	}
+	return e.Import(ctx, "stdin", io.NewSectionReader(spool, 0, size), name)
+}
+
+func (a *app) reportImport(path string, imported []engine.Imported) {
+	const maxNotes = 10
+	var notes []string
+	events := 0
+	for _, i := range imported {
+		events += i.Run.Totals.Events
+		for _, note := range i.Notes {
+			if len(notes) < maxNotes && !slices.Contains(notes, note) {
+				notes = append(notes, note)
+				a.say(render.Warn, "retake: %s: %s", i.Run.ID, note)
+			}
+		}
+	}
+	a.say(render.Good, "Imported %s with %s from %s.", count(len(imported), "run"), count(events, "event"), path)
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/internal/cli/render"
+	"github.com/retake/retake/internal/engine"
+)
+
+func (a *app) verify() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify [RUN…]",
+		Short: "Check the store, or some runs, for damage",
+		Long:  "Check the database, and every event, request and file against its hash. The exit status is 1 if there is damage.",
+		Example: `  retake verify
+  retake verify bug --json`,
+		ValidArgsFunction: a.completeRuns(-1),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			v, err := e.Verify(ctx, args)
+			switch {
+			case err != nil:
+			case a.json:
+				err = a.printJSON(v)
+			case v.OK():
+				a.out.Line(render.Good, "No damage in %s, %s and %s.", count(v.Runs, "run"), count(v.Events, "event"), count(v.Blobs, "blob"))
+			default:
+				for _, p := range v.Problems {
+					a.out.Line(render.Bad, "%s", p.String())
+				}
+				a.say(render.Bad, "retake: %s, in %d of %s. Remove a damaged run, run retake gc, and import it again if you have an export.",
+					count(len(v.Problems), "problem"), len(v.Damaged), count(v.Runs, "run"))
+			}
+			if err == nil && !v.OK() {
+				return exitStatus(exitNo)
+			}
+			return err
+		}),
+	}
+}
+
+func (a *app) rm() *cobra.Command {
+	return &cobra.Command{
+		Use:     "rm RUN…",
+		Short:   "Remove runs",
+		Long:    "Remove runs. Their forks stay whole. Their content stays on disk until retake gc.",
+		Example: "  retake rm bug what-if && retake gc",
+		Args:    takes(1, -1), ValidArgsFunction: a.completeRuns(-1),
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			ids, err := e.Remove(ctx, args)
+			if err != nil {
+				return err
+			}
+			for _, id := range ids {
+				a.say(render.Plain, "Removed %s.", id)
+			}
+			if a.json {
+				return a.printJSON(map[string][]string{"removed": ids})
+			}
+			return nil
+		}),
+	}
+}
+
+func (a *app) gc() *cobra.Command {
+	return &cobra.Command{
+		Use:     "gc",
+		Short:   "Free the space of removed runs and abandoned scratch folders",
+		Long:    "Delete the content that no run holds, and the scratch folders of replays and forks that were killed. It is safe while others record.",
+		Example: "  retake gc",
+		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			c, err := e.GC(ctx)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(c)
+			}
+			a.out.Line(render.Plain, "Deleted %s (%.1f MB) and %s.", count(c.Blobs, "blob"), float64(c.Bytes)/1e6, count(c.ScratchFolders, "scratch folder"))
+			return nil
+		}),
+	}
+}
+
+func (a *app) doctor() *cobra.Command {
+	return &cobra.Command{
+		Use:     "doctor",
+		Short:   "Check the store, the sandbox and the providers' settings",
+		Long:    "Check the set-up. No provider is called, and no key is shown. The exit status is 1 if a check fails.",
+		Example: "  retake doctor",
+		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(c *cobra.Command, _ []string) error {
+			checks := engine.Doctor(c.Context(), a.config)
+			if a.json {
+				if err := a.printJSON(map[string]any{"checks": checks}); err != nil {
+					return err
+				}
+			} else {
+				tones := map[engine.Health]render.Tone{engine.Healthy: render.Plain, engine.Warning: render.Warn, engine.Failure: render.Bad}
+				for _, check := range checks {
+					a.out.Line(tones[check.Status], "%-8s %-10s %s", string(check.Status), check.Name, check.Detail)
+				}
+			}
+			if slices.ContainsFunc(checks, func(c engine.Check) bool { return c.Status == engine.Failure }) {
+				return exitStatus(exitNo)
+			}
+			return nil
+		},
+	}
+}

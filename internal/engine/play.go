@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+
+	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/session"
+	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/tape"
+)
+
+// A Spec says what command to run, and how.
+type Spec = session.Spec
+
+// Verdict sums up how a command kept to a recorded run.
+type Verdict string
+
+// The verdicts.
+const (
+	Identical Verdict = "identical"
+	Drifted   Verdict = "drifted"
+	Diverged  Verdict = "diverged"
+)
+
+// A Played is how a recording, replay or fork ended. Its JSON is that of a replay.
+type Played struct {
+	// Run is the new run, or the one replayed. Its ID is empty if a fork diverged.
+	Run     run.Metadata `json:"-"`
+	Verdict Verdict      `json:"verdict"`
+	// Matched of the Total recorded requests were asked for.
+	Matched    int         `json:"matched"`
+	Total      int         `json:"total"`
+	Drift      []Drift     `json:"drift"`
+	Divergence *Divergence `json:"divergence"`
+	// ExitCode is the command's.
+	ExitCode int `json:"exit_code"`
+	// Files lists how a replay's folder differs at the end from the recorded one.
+	Files []snapshot.Change `json:"-"`
+	// ChangedFiles has their paths.
+	ChangedFiles []string `json:"changed_files"`
+}
+
+// A Drift is a tool that ran again and gave another result.
+type Drift struct {
+	Event    int        `json:"event"`
+	EventID  string     `json:"event_id"`
+	Tool     string     `json:"tool"`
+	Recorded run.Result `json:"recorded"`
+	Got      run.Result `json:"got"`
+}
+
+// A Divergence is where a command first left a recorded run.
+type Divergence struct {
+	Event   int    `json:"event"`
+	EventID string `json:"event_id,omitempty"`
+	// Reason is "changed", "extra" or "missing".
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	// Changes leads from the nearest recorded request to the command's.
+	Changes []diff.FieldChange `json:"changes"`
+}
+
+// Record runs a command and records it. If the store fails on the way, the
+// command still runs to its end, and the result has a Run beside the error.
+func (e *Engine) Record(ctx context.Context, spec Spec) (Played, error) {
+	outcome, err := e.host.Record(ctx, spec)
+	return played(outcome, run.Metadata{}), err
+}
+
+// Replay runs a command against a recorded run, with no model call.
+func (e *Engine) Replay(ctx context.Context, ref string, spec Spec) (Played, error) {
+	r, err := e.Load(ctx, ref)
+	if err != nil {
+		return Played{}, err
+	}
+	outcome, err := e.host.Replay(ctx, r.Metadata, r.Events, spec)
+	return played(outcome, r.Metadata), err
+}
+
+// Fork plays a recorded run up to the event that at names, makes the edit, and
+// records what follows.
+func (e *Engine) Fork(ctx context.Context, ref, at string, edit run.Edit, spec Spec) (Played, error) {
+	r, err := e.Load(ctx, ref)
+	if err != nil {
+		return Played{}, err
+	}
+	event, err := r.Event(at)
+	if err != nil {
+		return Played{}, err
+	}
+	for i, f := range edit.Files {
+		if !filepath.IsLocal(f.Path) || filepath.Clean(f.Path) == "." {
+			return Played{}, fmt.Errorf("--file %s: the path must name a file within the run's folder, relative to it", f.Path)
+		}
+		edit.Files[i].Path = path.Clean(filepath.ToSlash(f.Path))
+	}
+	outcome, err := e.host.Fork(ctx, r.Metadata, r.Events, event.Number, edit, spec)
+	return played(outcome, r.Metadata), err
+}
+
+func played(o session.Outcome, base run.Metadata) Played {
+	p := Played{
+		Run: o.Run, Verdict: Identical, Matched: o.Matched, Total: o.Total, ExitCode: o.Exit.Code,
+		Drift: []Drift{}, Files: o.Files, ChangedFiles: []string{},
+	}
+	for _, d := range o.Drift {
+		p.Verdict, p.Drift = Drifted, append(p.Drift, Drift(d))
+	}
+	for _, c := range o.Files {
+		p.ChangedFiles = append(p.ChangedFiles, c.Path)
+	}
+	if d := o.Divergence; d != nil {
+		p.Verdict = Diverged
+		p.Divergence = &Divergence{
+			Event: d.Event, EventID: d.EventID, Reason: string(d.Reason), Message: explain(d, o, base),
+			Changes: append([]diff.FieldChange{}, diff.Fields(d.Recorded, d.Got)...),
+		}
+	}
+	return p
+}
+
+func explain(d *tape.Divergence, o session.Outcome, base run.Metadata) string {
+	switch {
+	case d.Reason == tape.Changed:
+		return "the request differs from the recorded one"
+	case d.Reason == tape.Missing:
+		return fmt.Sprintf("the command ended, with status %d, before it came to this event", o.Exit.Code)
+	case base.Status == run.StatusInterrupted && d.Event > base.Totals.Events:
+		return "the recording was interrupted here, and the command went on to " + d.Request
+	}
+	return "the command asked for more than was recorded: " + d.Request
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/retake/retake/internal/sandbox"
+	"github.com/retake/retake/internal/store"
+)
+
+// Remove removes the named runs, all or none, and returns their ids. Their
+// forks stay whole, and their content stays on disk until GC.
+func (e *Engine) Remove(ctx context.Context, refs []string) ([]string, error) {
+	ids, err := e.resolve(ctx, refs)
+	if err != nil {
+		return nil, err
+	}
+	return ids, e.store.Remove(ctx, ids...)
+}
+
+func (e *Engine) resolve(ctx context.Context, refs []string) ([]string, error) {
+	var ids []string
+	for _, ref := range refs {
+		m, err := e.store.Resolve(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(ids, m.ID) {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids, nil
+}
+
+// A Verified says what damage, if any, a store has.
+type Verified = store.VerifyReport
+
+// Verify checks the named runs, or the whole store, against their hashes.
+func (e *Engine) Verify(ctx context.Context, refs []string) (Verified, error) {
+	ids, err := e.resolve(ctx, refs)
+	if err != nil {
+		return Verified{}, err
+	}
+	return e.store.Verify(ctx, ids...)
+}
+
+// A Collected says what GC removed.
+type Collected struct {
+	store.GCReport
+	ScratchFolders int `json:"scratch_folders"`
+}
+
+// GC removes the content that no run holds, and abandoned scratch folders. It is
+// safe while other processes record.
+func (e *Engine) GC(ctx context.Context) (c Collected, err error) {
+	// Scratch goes first: on a full disk, that makes room for the store's own work.
+	if c.ScratchFolders, err = sandbox.Sweep(e.host.Scratch); err != nil {
+		return c, err
+	}
+	c.GCReport, err = e.store.GC(ctx)
+	return c, err
+}

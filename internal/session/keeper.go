@@ -1,0 +1,92 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/retake/retake/internal/console"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/store"
+	"github.com/retake/retake/internal/tape"
+)
+
+// A keeper stores what a new run holds besides its events: the folder, the
+// command's input, and how it ended.
+type keeper struct {
+	writer *store.Writer
+	folder *snapshot.Folder // nil if files are not recorded
+	input  console.Input
+	warn   func(string)
+
+	mu           sync.Mutex
+	inputVersion int
+	inputHash    run.Hash
+}
+
+// begin takes the first snapshot.
+func (k *keeper) begin(ctx context.Context) error {
+	start, err := k.checkpoint(ctx)
+	if err != nil {
+		return fmt.Errorf("take the first snapshot: %w", err)
+	}
+	return k.writer.Update(ctx, func(m *run.Metadata) { m.StartSnapshot = start })
+}
+
+// checkpoint stores the input read so far, which a killed recorder's run needs
+// in order to replay, and returns a snapshot of the folder.
+func (k *keeper) checkpoint(ctx context.Context) (run.Hash, error) {
+	if err := k.saveInput(ctx); err != nil {
+		return run.Hash{}, fmt.Errorf("store the command's input: %w", err)
+	}
+	if k.folder == nil {
+		return run.Hash{}, nil
+	}
+	return k.folder.Take(ctx, k.writer)
+}
+
+func (k *keeper) saveInput(ctx context.Context) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	version := k.input.Version()
+	if version == k.inputVersion {
+		return nil
+	}
+	var hash run.Hash
+	if data := k.input.Encode(); data != nil {
+		hash = run.Sum(data)
+		if err := k.writer.Put(ctx, []run.Blob{{Hash: hash, Data: data, Like: k.inputHash}}); err != nil {
+			return err
+		}
+	}
+	k.inputVersion, k.inputHash = version, hash
+	return k.writer.Update(ctx, func(m *run.Metadata) { m.Command.Stdin = hash })
+}
+
+// end closes the run, or discards it if it is a fork that never came to its edit.
+func (k *keeper) end(ctx context.Context, t *tape.Tape, exit console.Exit) (Outcome, error) {
+	ctx = context.WithoutCancel(ctx)
+	last, snapshotErr := k.checkpoint(ctx)
+	report, err := t.Finish(ctx, last)
+	outcome := Outcome{Exit: exit, Report: report}
+	if report.Divergence != nil {
+		return outcome, errors.Join(err, k.writer.Discard(ctx))
+	}
+	if err == nil && snapshotErr != nil {
+		err = fmt.Errorf("take the last snapshot: %w", snapshotErr)
+	}
+	if k.input.Truncated() {
+		k.warn("The command read more input than a run keeps, so a replay will give it only the start.")
+	}
+	updateErr := k.writer.Update(ctx, func(m *run.Metadata) {
+		m.Status, m.EndSnapshot, m.Command.ExitCode = statusOf(exit), last, &exit.Code
+		if err != nil {
+			m.Status, m.Error = run.StatusInterrupted, err.Error()
+		}
+	})
+	outcome.Run = k.writer.Metadata()
+	return outcome, cmp.Or(err, updateErr, k.writer.Close(ctx))
+}

@@ -1,0 +1,115 @@
+package session
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/settings"
+)
+
+// placeholder stands for a key in a replay, where an SDK insists on having one.
+const placeholder = "retake-replay-placeholder"
+
+// These stand in a stored command line for credentials.
+const (
+	markStart  = "{{retake:"
+	markEnd    = "}}"
+	lostSecret = markStart + "secret" + markEnd // one that no variable held
+)
+
+// minHidden is the length below which a variable's value is not looked for in a
+// command line, where it could stand by chance.
+const minHidden = 8
+
+// liveKeyVars are the keys that only live calls need.
+func liveKeyVars() []string { return []string{"ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GITHUB_TOKEN"} }
+
+// isKeyVar reports whether a variable's name says that it holds a provider's credential.
+func isKeyVar(name string) bool {
+	return strings.HasSuffix(name, "_API_KEY") || strings.HasSuffix(name, "AUTH_TOKEN") || name == "GITHUB_TOKEN"
+}
+
+func isSecretVar(name string) bool {
+	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASSWORD"}, func(end string) bool { return strings.HasSuffix(name, end) })
+}
+
+// liveKeys returns the keys for a command that calls a model, which may come from a .env file.
+func (c command) liveKeys() map[string]string {
+	vars := map[string]string{}
+	for _, name := range liveKeyVars() {
+		if found := c.settings.Lookup(name); len(found) > 0 && found[0].Source != settings.Environment {
+			vars[name] = found[0].Text
+		}
+	}
+	return vars
+}
+
+// replayKeys returns placeholders for the keys that the command had when it was
+// recorded, and unsets the others: an agent may choose its provider by them.
+func (c command) replayKeys(had []string, used []run.Provider) map[string]string {
+	vars := map[string]string{}
+	for _, name := range liveKeyVars() {
+		vars[name] = ""
+	}
+	for _, name := range had {
+		// A key to some other service may be meant for one that --allow opens.
+		if _, live := vars[name]; live || isKeyVar(name) && c.settings.Get(name) == "" {
+			vars[name] = placeholder
+		}
+	}
+	if c.agent.Name == "" { // a coding agent that had no key was logged in, and a key would change its prompt
+		for _, p := range settings.Providers() {
+			if slices.Contains(used, p.ID) {
+				vars[p.KeyVar] = placeholder
+			}
+		}
+	}
+	return vars
+}
+
+// hideSecrets returns a command line to store. The shell may have put a
+// variable's value there, or the user a literal header or URL.
+func hideSecrets(args []string, s settings.Settings) []string {
+	var pairs []string
+	for _, name := range s.Names(isSecretVar) {
+		if value := s.Get(name); len(value) >= minHidden && !strings.HasPrefix(value, "/") {
+			pairs = append(pairs, value, markStart+name+markEnd)
+		}
+	}
+	fromVars := strings.NewReplacer(pairs...)
+	const value = `[\w.~+/=-]{12,}`
+	literal := regexp.MustCompile(`(?i)(authorization: *\w+ |api-key: *|[?&](?:api[_-]?)?(?:key|token)=|^--api-key=|://[^\s/:@]+:)(` + value + `)`)
+	hidden := make([]string, len(args))
+	for i, arg := range args {
+		arg = fromVars.Replace(arg)
+		if i > 0 && args[i-1] == "--api-key" && !strings.Contains(arg, markStart) {
+			arg = lostSecret
+		}
+		for _, at := range slices.Backward(literal.FindAllStringSubmatchIndex(arg, -1)) {
+			// After "//host:" stand a port and a path, unless an "@" follows.
+			if !strings.HasPrefix(arg[at[2]:], "://") || strings.HasPrefix(arg[at[5]:], "@") {
+				arg = arg[:at[4]] + lostSecret + arg[at[5]:]
+			}
+		}
+		hidden[i] = arg
+	}
+	return hidden
+}
+
+// fillSecrets returns a stored command line to run. lookup gives a variable's
+// value; missing is set if a placeholder had to stand for one.
+func fillSecrets(args []string, lookup func(...string) string) (filled []string, missing bool) {
+	mark := regexp.MustCompile(regexp.QuoteMeta(markStart) + `\w+` + markEnd)
+	for _, arg := range args {
+		filled = append(filled, mark.ReplaceAllStringFunc(arg, func(m string) string {
+			if value := lookup(m[len(markStart) : len(m)-len(markEnd)]); value != "" {
+				return value
+			}
+			missing = true
+			return placeholder
+		}))
+	}
+	return filled, missing
+}

@@ -1,0 +1,277 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/retake/retake/internal/console"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/sandbox"
+	"github.com/retake/retake/internal/settings"
+	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/store"
+	"github.com/retake/retake/internal/tape"
+	"github.com/retake/retake/internal/wire"
+)
+
+// A stage is where a recorded run is played again: a sandbox, with the folder
+// as the command should find it.
+type stage struct {
+	spec Spec
+	base run.Metadata
+	// recorded is base's command, or the zero Command if it has none.
+	recorded run.Command
+	command  command
+	source   *store.Reader
+	mask     *wire.Mask
+	input    *console.Input
+	box      *sandbox.Box
+	folder   *snapshot.Folder
+	// diverged is closed by the tape.
+	diverged chan struct{}
+}
+
+// setStage prepares to run base's command again, or spec's. live says whether
+// the command will call a model.
+func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Event, spec Spec, live bool) (_ *stage, err error) {
+	if err := checkRunnable(base, events, spec); err != nil {
+		return nil, err
+	}
+	s := &stage{spec: spec, base: base, source: h.Store.Reader(), input: &console.Input{}, diverged: make(chan struct{})}
+	s.spec.Ignore = joinRules(base.Ignore, spec.Ignore)
+	if s.mask, err = wire.NewMask(s.spec.Ignore); err != nil {
+		return nil, err
+	}
+	if base.Command != nil {
+		s.recorded = *base.Command
+	}
+	if err := s.readInput(ctx); err != nil {
+		return nil, err
+	}
+	s.command = s.chooseCommand(h, live)
+
+	config := sandbox.Config{
+		Dir: s.command.dir, Home: s.command.settings.Home(), Scratch: h.Scratch, Hide: []string{h.StoreDir},
+		Port: spec.Port, Allow: spec.Allow, Network: spec.Network, Off: spec.NoSandbox, Args: s.command.args, Env: s.command.env,
+	}
+	if config.Port == 0 && s.recorded.FixedPort {
+		config.Port = s.recorded.Port
+	}
+	if s.box, err = sandbox.Open(ctx, config); err != nil {
+		if errors.Is(err, sandbox.ErrUnavailable) {
+			err = fmt.Errorf("%w\nThe command's tools run again, and without a sandbox nothing keeps them from your files or the network."+
+				" To run it in a scratch copy all the same, add --no-sandbox", err)
+		}
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			s.close()
+		}
+	}()
+	if s.folder, err = h.openFolder(s.box.Files(), s.command.dir, nil); err != nil {
+		return nil, err
+	}
+	if !s.ownCommand() && !base.StartSnapshot.IsZero() {
+		if err := s.folder.Restore(ctx, s.source, base.StartSnapshot); err != nil {
+			return nil, fmt.Errorf("restore the files of run %q: %w", base.ID, err)
+		}
+	}
+	return s, nil
+}
+
+func checkRunnable(m run.Metadata, events []run.Event, spec Spec) error {
+	switch {
+	case m.Status == run.StatusRunning:
+		return fmt.Errorf("run %q is still being recorded", m.ID)
+	case slices.ContainsFunc(events, func(e run.Event) bool { return e.Exchange != nil && e.Exchange.Format == run.FormatNeutral }):
+		return fmt.Errorf("run %q came from a JSON file, which lacks the bytes that a command would be answered with", m.ID)
+	case len(spec.Args) > 0:
+		return nil
+	case m.Command == nil || len(m.Command.Args) == 0:
+		return fmt.Errorf("run %q has no command: give one after --", m.ID)
+	case m.Imported:
+		return fmt.Errorf("run %q was imported, and a command that came with an import is never executed: give one after --"+
+			" (retake show %[1]s names the recorded one; retake checkout %[1]s --at start DIR gives its files)", m.ID)
+	}
+	return nil
+}
+
+// ownCommand reports whether the user gave a command, to run in a copy of the current folder.
+func (s *stage) ownCommand() bool { return len(s.spec.Args) > 0 }
+
+func (s *stage) readInput(ctx context.Context) error {
+	if s.recorded.Stdin.IsZero() {
+		return nil
+	}
+	data, err := s.source.Blob(ctx, s.recorded.Stdin)
+	if err == nil {
+		s.input, err = console.DecodeInput(data)
+	}
+	if err != nil {
+		return fmt.Errorf("read the input of run %q: %w", s.base.ID, err)
+	}
+	return nil
+}
+
+func (s *stage) chooseCommand(h Host, live bool) command {
+	if s.ownCommand() {
+		return newCommand(s.spec.Args, h.Dir, h.Env)
+	}
+	now := settings.Load(s.recorded.Dir, h.Env)
+	lookup := now.Get
+	if !live {
+		lookup = func(...string) string { return "" }
+	}
+	args, missing := fillSecrets(s.recorded.Args, lookup)
+	if missing && live {
+		s.spec.Warn("The recorded command line held a credential, which was not stored. If the provider refuses the call, give the command after --.")
+	}
+	// The recorded PATH comes first: it knows the virtual environment that was active.
+	path := []string{}
+	for _, dir := range strings.Split(s.recorded.Path+string(os.PathListSeparator)+now.WithoutFiles().Get("PATH"), string(os.PathListSeparator)) {
+		if dir != "" && !slices.Contains(path, dir) {
+			path = append(path, dir)
+		}
+	}
+	return newCommand(args, s.recorded.Dir, withVars(h.Env, map[string]string{"PATH": strings.Join(path, string(os.PathListSeparator))}))
+}
+
+func (s *stage) close() {
+	if s.folder != nil {
+		_ = s.folder.Close() // only a handle
+	}
+	if err := s.box.Close(); err != nil {
+		s.spec.Warn(fmt.Sprintf("%v; retake gc clears what is left", err))
+	}
+}
+
+// wirePaths returns the folder and the home folder as the run's requests spell them.
+func (s *stage) wirePaths() (dir, home string) {
+	return cmp.Or(s.recorded.WireDir, s.recorded.Dir, s.command.dir), cmp.Or(s.recorded.WireHome, s.recorded.Home, s.command.settings.Home())
+}
+
+// moves maps the paths that the command sees now to those in the run's requests.
+func (s *stage) moves() []wire.Move {
+	const shortest = len("/a")
+	dir, home := s.wirePaths()
+	all := []wire.Move{{From: s.box.Dir(), To: dir}, {From: s.command.settings.Home(), To: home}}
+	all = slices.DeleteFunc(all, func(m wire.Move) bool { return len(m.From) < shortest || len(m.To) < shortest })
+	if !slices.ContainsFunc(all, func(m wire.Move) bool { return m.From != m.To }) {
+		return nil
+	}
+	return all // a path that stays is kept too: it may lie within one that moves
+}
+
+// script returns what the tape plays. Under another command, an edit changes
+// only those files that the run had changed, and so leaves the newer code.
+func (s *stage) script(script tape.Script) tape.Script {
+	if s.ownCommand() {
+		script.Edits = slices.Clone(script.Edits)
+		for i, e := range script.Edits {
+			if e.Since.IsZero() && !e.Snapshot.IsZero() {
+				script.Edits[i].Since = s.base.StartSnapshot
+			}
+		}
+	}
+	return script
+}
+
+func (s *stage) options() tape.Options {
+	return tape.Options{
+		Mask: s.mask, Moves: s.moves(), SetFolder: s.setFolder, Warn: s.spec.Warn,
+		Diverged: func() { close(s.diverged) },
+	}
+}
+
+func (s *stage) setFolder(ctx context.Context, e run.AppliedEdit) (err error) {
+	switch {
+	case e.Snapshot.IsZero():
+	case e.Since.IsZero():
+		err = s.folder.Restore(ctx, s.source, e.Snapshot)
+	default:
+		var changes []snapshot.Change
+		if changes, err = snapshot.Diff(ctx, s.source, e.Since, e.Snapshot); err == nil {
+			err = s.folder.Apply(ctx, s.source, changes)
+		}
+	}
+	for _, f := range e.Files {
+		if err == nil {
+			err = s.folder.WriteFile(f.Path, f.Content)
+		}
+	}
+	return err
+}
+
+// announce says what the command will be able to reach, if more than usual.
+func (s *stage) announce(events []run.Event) {
+	switch {
+	case s.spec.NoSandbox:
+		s.spec.Warn("No sandbox: the command runs in a scratch copy, and can reach the network and every file of yours outside it. " + toolsAgain(events))
+	case s.spec.Network:
+		s.spec.Warn("The network is open: the command's tools can reach any server.")
+	case len(s.spec.Allow) > 0:
+		s.spec.Warn("The command's tools can reach " + strings.Join(s.spec.Allow, ", ") + ".")
+	}
+}
+
+func toolsAgain(events []run.Event) string {
+	counts := map[string]int{}
+	for _, e := range events {
+		if e.Tool != nil && !e.Tool.Server {
+			counts[e.Tool.Name]++
+		}
+	}
+	if len(counts) == 0 {
+		return "No recorded tool call will run again."
+	}
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		list = append(list, fmt.Sprintf("%s ×%d", name, counts[name]))
+	}
+	return "These tools will really run again: " + strings.Join(list, ", ") + "."
+}
+
+// play runs the command against t. c gives what differs between a replay and a fork.
+func (s *stage) play(ctx context.Context, t *tape.Tape, to upstreams, keys map[string]string, c console.Command) (console.Exit, error) {
+	defer serve(ctx, s.box.Listener(), t, to)()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.diverged:
+			stop := time.AfterFunc(straggleTime, cancel)
+			<-ctx.Done()
+			stop.Stop()
+		case <-ctx.Done():
+		}
+	}()
+	c.Args, c.Env = s.command.pointed(s.box.Listener(), keys)
+	if inCopy := []wire.Move{{From: s.command.dir, To: s.box.Dir()}}; s.box.Dir() != s.command.dir {
+		c.Args = slices.Clone(c.Args)
+		for i, arg := range c.Args {
+			c.Args[i] = run.Result{Output: wire.Relocate(run.Quote(arg), inCopy)}.Text()
+		}
+	}
+	c.Dir, c.Replay, c.Progress = s.box.Dir(), s.input, t.Progress
+	c.Stdin, c.Stdout, c.Stderr = s.spec.Stdin, s.spec.Stdout, s.spec.Stderr
+	return s.box.Run(ctx, c)
+}
+
+// providersOf lists the providers that the events called.
+func providersOf(events []run.Event) []run.Provider {
+	var used []run.Provider
+	for _, e := range events {
+		if e.Exchange != nil && !slices.Contains(used, e.Exchange.Provider) {
+			used = append(used, e.Exchange.Provider)
+		}
+	}
+	return used
+}

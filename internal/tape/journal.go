@@ -1,0 +1,153 @@
+package tape
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/store"
+)
+
+// lingerTime is how long tool calls wait to share a transaction with the reply
+// that follows them. Only a provider on the same machine is that quick.
+const lingerTime = 10 * time.Millisecond
+
+// A journal numbers events and commits them in order. When the store fails it
+// says so once and takes nothing more, so that a run never has a hole.
+type journal struct {
+	ctx    context.Context // never cancelled: what has happened is recorded, whoever hangs up
+	writer *store.Writer
+	opts   Options
+
+	queueMu sync.Mutex
+	queue   []*step // those whose tool calls are not yet committed
+
+	mu          sync.Mutex
+	count       int
+	err         error
+	snapshotErr error
+}
+
+// A step is the work that a live request starts, done while the provider thinks.
+type step struct {
+	tools []run.Event
+	// ready is closed once the fields below it are set.
+	ready    chan struct{}
+	body     *store.Body
+	snapshot run.Hash
+	err      error
+	linger   *time.Timer
+}
+
+func newJournal(ctx context.Context, w *store.Writer, opts Options) *journal {
+	return &journal{ctx: context.WithoutCancel(ctx), writer: w, opts: opts}
+}
+
+// share appends a fork's shared start.
+func (j *journal) share(events []run.Event) error {
+	j.count = len(events)
+	if len(events) == 0 {
+		return nil
+	}
+	return j.writer.Append(j.ctx, nil, events...)
+}
+
+// begin starts on a request and the tool calls whose results it carries.
+func (j *journal) begin(request []byte, tools []run.Event) *step {
+	s := &step{tools: tools, ready: make(chan struct{})}
+	if len(tools) > 0 {
+		j.queueMu.Lock()
+		j.queue = append(j.queue, s)
+		j.queueMu.Unlock()
+	}
+	go func() {
+		defer close(s.ready)
+		s.body = j.writer.Prepare(request)
+		if j.opts.Snapshot != nil {
+			s.snapshot, s.err = j.opts.Snapshot(j.ctx)
+		}
+		if len(tools) > 0 {
+			s.linger = time.AfterFunc(lingerTime, func() { j.commit(s, nil) })
+		}
+	}()
+	return s
+}
+
+// commit appends the tool calls that are waiting, then events, which it numbers.
+func (j *journal) commit(own *step, events []run.Event) {
+	<-own.ready
+	if own.linger != nil {
+		own.linger.Stop()
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.queueMu.Lock()
+	queue := j.queue
+	j.queue = nil
+	j.queueMu.Unlock()
+
+	var tools []run.Event
+	for i, s := range queue {
+		if s == own && i == len(queue)-1 {
+			tools = s.tools
+			break
+		}
+		<-s.ready
+		j.append(s, s.tools)
+	}
+	all := append(tools, events...) //nolint:gocritic // tools is spent
+	j.append(own, all)
+	copy(events, all[len(tools):])
+}
+
+func (j *journal) append(s *step, events []run.Event) {
+	if s.err != nil && j.snapshotErr == nil {
+		j.snapshotErr = fmt.Errorf("take a snapshot: %w", s.err)
+		j.opts.Warn(fmt.Sprintf("%v; the command goes on", j.snapshotErr))
+	}
+	for i := range events {
+		j.count++
+		events[i].Number, events[i].Snapshot = j.count, s.snapshot
+	}
+	if j.err != nil || len(events) == 0 {
+		return
+	}
+	if err := j.writer.Append(j.ctx, s.body, events...); err != nil {
+		j.failLocked(fmt.Errorf("store event %d: %w", events[0].Number, err))
+	}
+}
+
+func (j *journal) fail(err error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.failLocked(err)
+}
+
+func (j *journal) failLocked(err error) {
+	if j.err == nil {
+		j.err = err
+		j.opts.Warn(fmt.Sprintf("%v; the command goes on, but nothing more is recorded", err))
+	}
+}
+
+// finish appends the calls that got no result, and returns the first failure.
+func (j *journal) finish(unanswered []*call, end run.Hash) error {
+	events := make([]run.Event, len(unanswered))
+	for i, c := range unanswered {
+		tool := c.ToolCall
+		tool.Unanswered, tool.Result = true, run.Result{Output: []byte("null")}
+		events[i] = toolEvent(tool, c.askedAt)
+	}
+	last := &step{ready: make(chan struct{}), snapshot: end}
+	close(last.ready)
+	j.commit(last, events)
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.err != nil {
+		return j.err
+	}
+	return j.snapshotErr
+}

@@ -1,0 +1,151 @@
+// Package tape is the one gate through which an agent's effects pass.
+//
+// A tape has a log to answer from, a writer to append to, or both:
+//
+//   - [Record] performs each effect and appends it.
+//   - [Replay] answers from the log and never performs one.
+//   - [Fork] answers from the log up to an edit, applies the edit, then records.
+//
+// A request is looked up by its [wire.Key], never by position or likeness.
+// Equal requests are answered in recorded order, each once. If only the tool
+// results in it differ, the recorded ones stand, and each difference is
+// reported as drift.
+//
+// Tool calls are derived from the traffic: a reply asks for one, and a later
+// request carries its result.
+package tape
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/store"
+	"github.com/retake/retake/internal/wire"
+)
+
+// Options joins a tape to the run around it. Only Mask is required.
+type Options struct {
+	Mask *wire.Mask
+	// Moves maps the paths that the agent sees to those that the run's requests hold.
+	Moves []wire.Move
+
+	// Snapshot records the folder. It runs while the provider thinks.
+	Snapshot func(context.Context) (run.Hash, error)
+	// SetFolder brings the folder to where an edit takes hold.
+	SetFolder func(context.Context, run.AppliedEdit) error
+	// Warn is told what a person should know at once.
+	Warn func(string)
+	// Diverged is called once, when it is certain that the agent has left the log.
+	Diverged func()
+}
+
+// A Tape is safe for concurrent use.
+type Tape struct {
+	opts    Options
+	journal *journal // nil in a replay
+
+	answered, busy atomic.Int64
+	exchanges      sync.WaitGroup
+
+	mu      sync.Mutex
+	scanner *wire.Scanner
+	ledger  ledger
+	log     *log // nil in a recording
+	// edits are those not yet reached.
+	edits []run.AppliedEdit
+	// live is closed once requests that the log cannot answer go to the provider.
+	live chan struct{}
+	// diverged is closed once the agent has left the log for good.
+	diverged chan struct{}
+	// progress is when the log last answered a request.
+	progress time.Time
+	miss     *miss
+	drift    []Drift
+	err      error
+	finished bool
+}
+
+func newTape(ctx context.Context, w *store.Writer, opts Options) *Tape {
+	if opts.Warn == nil {
+		opts.Warn = func(string) {}
+	}
+	t := &Tape{
+		opts: opts, scanner: wire.NewScanner(opts.Mask),
+		live: make(chan struct{}), diverged: make(chan struct{}), progress: time.Now(),
+	}
+	if w != nil {
+		t.journal = newJournal(ctx, w, opts)
+	}
+	return t
+}
+
+// Record returns a tape that appends to w.
+func Record(ctx context.Context, w *store.Writer, opts Options) *Tape {
+	t := newTape(ctx, w, opts)
+	close(t.live)
+	return t
+}
+
+// Replay returns a tape that answers from a recorded run.
+func Replay(ctx context.Context, s Script, src Source, opts Options) (*Tape, error) {
+	t := newTape(ctx, nil, opts)
+	return t, t.load(ctx, s, src)
+}
+
+// Fork returns a tape that plays a script from [Branch]. It appends the shared
+// start to w at once, and the rest as it happens.
+func Fork(ctx context.Context, s Script, src Source, w *store.Writer, opts Options) (*Tape, error) {
+	t := newTape(ctx, w, opts)
+	if err := t.load(ctx, s, src); err != nil {
+		return nil, err
+	}
+	return t, t.journal.share(s.Events)
+}
+
+func (t *Tape) load(ctx context.Context, s Script, src Source) (err error) {
+	if t.log, err = readLog(ctx, s, src, t.scanner, t.journal != nil); err != nil {
+		return err
+	}
+	t.edits = s.Edits
+	return t.reachWhile(ctx, func(e run.AppliedEdit) bool { return e.Shared == 0 && len(e.Files) > 0 })
+}
+
+// Progress returns how many exchanges have ended, and whether one is under way.
+func (t *Tape) Progress() (answered int, busy bool) {
+	return int(t.answered.Load()), t.busy.Load() > 0
+}
+
+// Finish ends the run once the agent has ended. The calls whose results never
+// came are appended with the folder's last snapshot. The error is the first
+// that kept the tape from recording or replaying; the report is valid even so.
+func (t *Tape) Finish(ctx context.Context, end run.Hash) (Report, error) {
+	t.mu.Lock()
+	t.finished = true
+	t.mu.Unlock()
+	t.exchanges.Wait()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	report, err := t.report(ctx)
+	if t.err != nil {
+		err = t.err
+	}
+	if t.journal != nil && isClosed(t.live) {
+		if failed := t.journal.finish(t.ledger.unanswered(), end); failed != nil {
+			err = fmt.Errorf("the run is not whole: %w", failed)
+		}
+	}
+	return report, err
+}
+
+func isClosed(c chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
