@@ -85,12 +85,7 @@ func align(a, b []*entry, visit func(x, y *entry)) {
 		func(e *entry) string { return e.whole },
 		func(e *entry) string { return both(id(e), e.kind()) },
 		func(e *entry) string { return e.given },
-		func(e *entry) string {
-			if e.isModelCall() {
-				return both(e.asks, e.kind())
-			}
-			return e.kind()
-		},
+		func(e *entry) string { return both(e.kind(), e.asks) },
 		func(e *entry) string { return e.kind() },
 	}, visit)
 }

@@ -169,6 +169,9 @@ func (c *content) readRequest(ctx context.Context, src snapshot.Source) error {
 		c.input = field{FieldRequest, joinLines([]string{query, canonical(body)})}
 		return nil
 	}
+	if !c.opens {
+		body = dropHistory(x.Format, body)
+	}
 	request := wire.ReadRequest(x.Format, body)
 	c.model, c.system = strings.Clone(cmp.Or(request.Model, x.Model)), unique.Make(request.System)
 	for _, t := range request.Tools {
@@ -200,20 +203,6 @@ func (c *content) added(messages []wire.Message) string {
 		}
 	}
 	return joinLines(parts)
-}
-
-// History returns how many of a request's messages are history: those up to the
-// model's last turn. The rest are new, as is a closing turn that the agent wrote
-// for the model to continue.
-func History(messages []wire.Message) int {
-	n := len(messages)
-	for n > 0 && messages[n-1].Role == wire.RoleAssistant {
-		n--
-	}
-	for n > 0 && messages[n-1].Role != wire.RoleAssistant {
-		n--
-	}
-	return n
 }
 
 // blockText returns a block as text, less its ids and signatures.

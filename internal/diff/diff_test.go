@@ -92,8 +92,7 @@ func TestEditedResult(t *testing.T) {
 	c := compare(t, blobs, base, fork)
 	expect(t, c, 2,
 		`changed 2 2; result: {"stock": [-3-]{+0+}}`,
-		`changed 3 3; reply: {+The lamp is sold out.+}; calls: [-order {"sku": "lamp"}-]`,
-		"removed 4 _", "removed 5 _")
+		"removed 3 _", "removed 4 _", "changed 5 3; reply: The lamp is [-ordered-]{+sold out+}.")
 	if !c.Rows[1].B.Edited || c.Edit.Fork != "fork" || c.Edit.At != 2 {
 		t.Errorf("the edit is %+v, on %+v", c.Edit, c.Rows[1].B)
 	}
@@ -265,4 +264,21 @@ func TestRowsHoldEveryEventOnceInOrder(t *testing.T) {
 			t.Fatalf("the rows hold %v events, and Differs() = %t", seen, c.Differs())
 		}
 	})
+}
+
+func TestWhatARequestAddsInOpenAIFormats(t *testing.T) {
+	const history = `{"role":"developer","content":"Be SIDE."},{"role":"user","content":"old SIDE"},{"role":"assistant","content":"ok"},`
+	for format, body := range map[run.Format]string{
+		run.FormatChat: `{"messages": [` + history + `{"role":"assistant","tool_calls":[{"id":"SIDE","function":{"name":"f"}}]},
+			{"role":"tool","tool_call_id":"SIDE","content":"SIDE"}, {"role":"user","content":"new SIDE"}],"model":"m"}`,
+		run.FormatResponses: `{"model":"m","input":[` + history + `{"type":"function_call","call_id":"SIDE","name":"f"},
+			{"type":"function_call_output","call_id":"SIDE","output":"SIDE"}, {"role":"user","content":"new SIDE"}]}`,
+	} {
+		blobs := new(difftest.Blobs)
+		script := func(id string) *difftest.Script {
+			x := &run.Exchange{Format: format, Request: blobs.Add([]byte(strings.ReplaceAll(body, "SIDE", id)))}
+			return difftest.New(blobs, id).User("Go.").Say("Well?").Append(run.Event{Type: run.TypeLLMCall, Exchange: x})
+		}
+		expect(t, compare(t, blobs, script("a"), script("b")), 2, "changed 2 2; system: Be [-a-]{+b+}.; prompt: new [-a-]{+b+}")
+	}
 }

@@ -62,6 +62,16 @@ func Words(before, after string) []Span {
 	}
 	at := 0
 	for _, g := range w.found {
+		// A space that both sides start or end with is no part of the change.
+		for g.a0 < g.a1 && g.b0 < g.b1 && before[g.a0] == ' ' && after[g.b0] == ' ' {
+			g.a0, g.b0 = g.a0+1, g.b0+1
+		}
+		for g.a0 < g.a1 && g.b0 < g.b1 && before[g.a1-1] == ' ' && after[g.b1-1] == ' ' {
+			g.a1, g.b1 = g.a1-1, g.b1-1
+		}
+		if g.size() == 0 {
+			continue
+		}
 		add(Equal, before[at:g.a0])
 		add(Delete, before[g.a0:g.a1])
 		add(Insert, after[g.b0:g.b1])

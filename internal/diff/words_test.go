@@ -105,7 +105,7 @@ func TestWordsOfHugeTexts(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		var b strings.Builder
 		for b.Len() < size {
-			fmt.Fprintf(&b, "word%d of text%s", r.IntN(vocabulary), separator)
+			fmt.Fprintf(&b, "word%d of a text that goes on for as long as a line of prose does%s", r.IntN(vocabulary), separator)
 		}
 		return b.String()
 	}

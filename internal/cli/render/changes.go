@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -37,8 +38,7 @@ func (p *Printer) words(spans []diff.Span, width, limit int) []text {
 	}
 	var body text
 	room := enoughFor(width, limit)
-	folded := diff.Fold(spans, foldContext)
-	for _, s := range folded {
+	for _, s := range diff.Fold(spans, foldContext) {
 		if room <= 0 {
 			break
 		}
@@ -47,7 +47,11 @@ func (p *Printer) words(spans []diff.Span, width, limit int) []text {
 		room -= len(s.Text)
 		body = append(body, p.span(s)...)
 	}
-	return limited(body.wrap(width), limit)
+	lines := slices.DeleteFunc(body.wrap(width), text.isBlank)
+	if len(lines) > limit+1 || room <= 0 {
+		lines = append(lines[:min(limit, len(lines))], dim(ellipsis+" and more"))
+	}
+	return lines
 }
 
 // enoughFor returns a number of bytes that more than fills the given lines.
@@ -66,7 +70,7 @@ func shorten(s string, n int) string {
 // reads better whole, one below the other.
 func rewritten(spans []diff.Span) (before, after string, ok bool) {
 	var a, b strings.Builder
-	equal, changes := 0, 0
+	equal := 0
 	for _, s := range spans {
 		if s.Op != diff.Insert {
 			a.WriteString(s.Text)
@@ -76,8 +80,6 @@ func rewritten(spans []diff.Span) (before, after string, ok bool) {
 		}
 		if s.Op == diff.Equal {
 			equal += len(s.Text)
-		} else {
-			changes++
 		}
 	}
 	const fewWords = 32
@@ -134,14 +136,6 @@ func excerpt(t text, width, limit int) []text {
 	return lines
 }
 
-// limited cuts a word diff's lines, and says so.
-func limited(lines []text, limit int) []text {
-	if len(lines) <= limit+1 {
-		return lines
-	}
-	return append(lines[:limit], dim(ellipsis+" and more"))
-}
-
 func brackets(op diff.Op) (open, shut string) {
 	if op == diff.Delete {
 		return "[-", "-]"
@@ -157,17 +151,13 @@ func (p *Printer) span(s diff.Span) text {
 	if s.Op == diff.Insert {
 		look = linedGreen
 	}
-	blank := strings.TrimSpace(s.Text) == ""
-	words := prose(look, s.Text)
-	if blank {
-		words = name(look, s.Text)
-	} else if rest, ok := strings.CutSuffix(words[0].s, "\n"); ok && !p.colour {
-		open, shut := brackets(s.Op)
-		return plain(open + rest + shut + "\n")
-	}
-	if p.colour && !blank {
-		return words
-	}
 	open, shut := brackets(s.Op)
-	return join(text{{look, open}}, words, text{{look, shut}})
+	if strings.TrimSpace(s.Text) == "" { // colour alone would show nothing
+		return name(look, open+s.Text+shut)
+	}
+	if p.colour {
+		return prose(look, s.Text)
+	}
+	rest := strings.TrimRight(s.Text, "\n")
+	return prose(look, open+rest+shut+s.Text[len(rest):])
 }

@@ -11,11 +11,11 @@ import (
 )
 
 // A field of a changed row takes at most changedLines, or firstLines at the
-// first divergence. One of an event that only one run has takes loneLines.
+// first divergence. One of an event that only one run has gets a share of that.
 const (
 	firstLines   = 24
 	changedLines = 8
-	loneLines    = 2
+	loneShare    = 4
 )
 
 // Comparison writes how two runs differ: the edit, the events from the first
@@ -27,6 +27,7 @@ func (p *Printer) Comparison(c *diff.Comparison) {
 		p.print()
 	}
 	v := comparison{Printer: p, numberWidth: len(strconv.Itoa(max(c.A.Totals.Events, c.B.Totals.Events, 10)))}
+	v.calledA, v.calledB = calledTools(c.Rows)
 	diverged := false
 	for rows := c.Rows; len(rows) > 0; {
 		n := slices.IndexFunc(rows, func(r diff.Row) bool { return r.Status != diff.Same })
@@ -94,88 +95,6 @@ func (p *Printer) printSides(c *diff.Comparison) {
 		p.print()
 		p.printEdit(c.Edit.Edit)
 		p.Changes(c.Edit.Changes)
-	}
-}
-
-// A comparison lays rows out in columns: a sign, the numbers in a and b, and text.
-type comparison struct {
-	*Printer
-	numberWidth int
-}
-
-func (v comparison) gutter(sign piece, a, b *diff.Step) text {
-	out := text{sign}
-	for _, s := range []*diff.Step{a, b} {
-		number := dim("·")
-		if s != nil {
-			number = plain(strconv.Itoa(s.Number))
-		}
-		out = append(out, number.padLeft(v.numberWidth+1)...)
-	}
-	return append(out, piece{normal, "  "})
-}
-
-func (v comparison) indent() int { return 2*v.numberWidth + 5 }
-
-// printSame writes a stretch of equal events: folded, unless it is short. Of the
-// shared start it keeps the last event, which leads to the divergence.
-func (v comparison) printSame(rows []diff.Row, start bool) {
-	const maxUnfolded = 3
-	shown := rows
-	if len(rows) > maxUnfolded {
-		if shown = nil; start {
-			rows, shown = rows[:len(rows)-1], rows[len(rows)-1:]
-		}
-		first, last := rows[0], rows[len(rows)-1]
-		numbers := fmt.Sprintf("%d–%d", first.A.Number, last.A.Number)
-		if first.A.Number != first.B.Number {
-			numbers = fmt.Sprintf("%s in a, %d–%d in b", numbers, first.B.Number, last.B.Number)
-		}
-		v.printClipped(dim("⋮").padLeft(v.indent()-2), dim(fmt.Sprintf("  %s the same (%s)", count(len(rows), "event"), numbers)))
-	}
-	for _, r := range shown {
-		head, tail := summary(*r.B.Event, true)
-		v.printClipped(join(v.gutter(piece{normal, " "}, r.A, r.B), typeWord(*r.B.Event), spaces(1), list(spaces(1), head, tail)).restyled(faint))
-	}
-}
-
-func (v comparison) printRow(r diff.Row, limit int) {
-	sign, step, look := piece{boldYellow, "~"}, r.B, normal
-	switch r.Status {
-	case diff.Removed:
-		sign, step, look = piece{boldRed, "-"}, r.A, red
-	case diff.Added:
-		sign, look = piece{boldGreen, "+"}, green
-	default:
-	}
-	title := []text{typeWord(*step.Event), name(boldCyan, step.Name)}
-	if r.Status == diff.Changed && (r.A.Edited || r.B.Edited) {
-		title = append(title, editedMark())
-	}
-	changed := func(field string) bool {
-		return slices.ContainsFunc(r.Changes, func(c diff.FieldChange) bool { return c.Field == field })
-	}
-	if t := step.Event.Tool; t != nil && !changed(diff.FieldArguments) {
-		title = append(title, gist(faint, diff.Readable(t.Arguments)))
-	}
-	v.printClipped(v.gutter(sign, r.A, r.B), list(spaces(1), title...))
-
-	for _, c := range r.Changes {
-		lead := join(spaces(v.indent()), label(c.Field))
-		if lead.width() > v.indent()+labelWidth || v.width-lead.width() < minWidth {
-			v.printClipped(lead.trimRight())
-			lead = spaces(v.indent() + 2)
-		}
-		width := v.width - lead.width()
-		if r.Status == diff.Changed {
-			v.printHanging(lead, v.words(c.Spans, width, limit))
-			continue
-		}
-		lines := loneLines
-		if limit == firstLines {
-			lines = changedLines
-		}
-		v.printHanging(lead, excerpt(gist(look, c.Spans[0].Text), width, lines))
 	}
 }
 

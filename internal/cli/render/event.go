@@ -151,7 +151,7 @@ func (p *Printer) printMessages(s style, title string, messages []wire.Message) 
 		} else {
 			p.print()
 		}
-		if m.Role == "assistant" {
+		if m.Role == wire.RoleAssistant {
 			p.print(name(magenta, m.Role))
 		} else {
 			p.print(name(bold, m.Role))

@@ -38,7 +38,10 @@ func summary(e run.Event, callsShown bool) (head, tail text) {
 		return replySummary(e.Exchange, callsShown)
 	case e.Decision != nil:
 		d := e.Decision
-		return list(dim(" → "), gist(normal, d.Label), gist(bold, d.Decision)), gist(faint, d.Reasoning)
+		if tail = gist(faint, d.Reasoning); !tail.isEmpty() {
+			tail = join(dim("· "), tail)
+		}
+		return list(dim(" → "), gist(normal, d.Label), gist(bold, d.Decision)), tail
 	case e.Runtime != nil:
 		return list(dim(" → "), name(normal, e.Runtime.Kind), gist(faint, diff.Readable(e.Runtime.Value))), nil
 	}

@@ -67,6 +67,10 @@ func (t text) isEmpty() bool {
 	return !slices.ContainsFunc(t, func(p piece) bool { return p.s != "" })
 }
 
+func (t text) isBlank() bool {
+	return !slices.ContainsFunc(t, func(p piece) bool { return strings.TrimLeft(p.s, " ") != "" })
+}
+
 // width counts the terminal's cells.
 func (t text) width() int {
 	n := 0
@@ -100,17 +104,18 @@ func (t text) fit(from place, width int) (end, breakAt place, over bool) {
 	breakAt = from
 	for i, start := from.piece, from.offset; i < len(t); i, start = i+1, 0 {
 		offset := start
+		mayBreak = mayBreak || t[i].style == linedGreen // between a deletion and what replaces it
 		for g := displaywidth.StringGraphemes(t[i].s[start:]); g.Next(); offset += len(g.Value()) {
 			here, blank := place{i, offset}, g.Value() == " "
-			// A break that leaves the line under half full would waste more than it helps.
-			if words && (blank || mayBreak) && used > width/2 {
+			// A break that leaves the line mostly empty would waste more than it helps.
+			if words && (blank || mayBreak) && used > width/3 {
 				breakAt = here
 			}
 			if used += g.Width(); used > width && here != from {
 				return here, breakAt, true
 			}
 			words = words || !blank
-			mayBreak = blank || g.Width() > 1 && !strings.Contains("「『（", g.Value())
+			mayBreak = blank || g.Width() > 1 && !strings.ContainsAny(g.Value(), "「『（")
 		}
 	}
 	return place{len(t), 0}, breakAt, false
@@ -133,7 +138,7 @@ func (t text) clip(width int) text {
 		return t
 	}
 	end, _, _ := t.fit(place{}, width-1)
-	return append(t.slice(place{}, end), piece{faint, ellipsis})
+	return append(t.slice(place{}, end).trimRight(), piece{faint, ellipsis})
 }
 
 // lines splits t at its newlines. A final newline starts no line.

@@ -20,16 +20,17 @@ func (p *Printer) Timeline(m run.Metadata, events []run.Event, files map[int][]s
 	model, asked := m.Model, askedFor(events)
 	for _, e := range events {
 		if at := m.ForkPoint; at != nil && (at.Number == e.Number || at.Number == 0 && at.EventID == e.ID) {
-			p.printRule(boldYellow, "the fork starts here")
+			t.forkLine = len(t.lines)
 		}
 		var notes text
 		if x := e.Exchange; x != nil && x.Format != run.FormatPlain && x.Model != "" && x.Model != model {
 			notes, model = name(magenta, "["+x.Model+"]"), x.Model
 		}
-		t.printEvent(e, notes, asked[e.ID])
-		t.printFiles(files[e.Number])
+		t.addEvent(e, notes, asked[e.ID])
+		t.addFiles(files[e.Number])
 	}
-	t.printFiles(files[0])
+	t.addFiles(files[0])
+	t.printLines()
 }
 
 // askedFor tells, by a model call's id, whether its tool calls are events too.
@@ -46,15 +47,20 @@ func askedFor(events []run.Event) map[string]bool {
 // A timeline lays events out in columns: number, type, text, tokens and time.
 type timeline struct {
 	*Printer
-	numberWidth, typeWidth, tokensWidth, timeWidth int
+	numberWidth, typeWidth, timeWidth int
+
+	lines []timelineLine
+	// forkLine is the first line of the edited event, or -1.
+	forkLine int
 }
 
-func newTimeline(p *Printer, events []run.Event) timeline {
-	t := timeline{Printer: p, numberWidth: 2, typeWidth: len("model  ")}
+type timelineLine struct{ words, costs text }
+
+func newTimeline(p *Printer, events []run.Event) *timeline {
+	t := &timeline{forkLine: -1, Printer: p, numberWidth: 2, typeWidth: len("model  ")}
 	for _, e := range events {
 		t.numberWidth = max(t.numberWidth, len(strconv.Itoa(e.Number)))
 		t.typeWidth = max(t.typeWidth, typeWord(e).width()+2)
-		t.tokensWidth = max(t.tokensWidth, tokens(e).width())
 		t.timeWidth = max(t.timeWidth, elapsed(e).width())
 	}
 	return t
@@ -75,17 +81,19 @@ func elapsed(e run.Event) text {
 }
 
 // costs returns an event's tokens and time: in columns on a screen, and else in brackets.
-func (t timeline) costs(e run.Event) text {
-	if all := list(dim(", "), tokens(e), elapsed(e)); all.isEmpty() {
+func (t *timeline) costs(e run.Event) text {
+	all := list(dim(", "), tokens(e), elapsed(e))
+	if all.isEmpty() {
 		return nil
-	} else if !t.fitted {
+	}
+	if !t.fitted {
 		return join(dim("("), all, dim(")"))
 	}
-	return list(spaces(1), tokens(e).padLeft(t.tokensWidth), elapsed(e).padLeft(t.timeWidth))
+	return list(spaces(2), tokens(e), elapsed(e).padLeft(t.timeWidth))
 }
 
 // room is the width of a line's text beside the given costs.
-func (t timeline) room(costs text) int {
+func (t *timeline) room(costs text) int {
 	room := t.width - t.numberWidth - 2 - t.typeWidth
 	if !costs.isEmpty() {
 		room -= costs.width() + 2
@@ -93,35 +101,48 @@ func (t timeline) room(costs text) int {
 	return room
 }
 
-func (t timeline) printLine(number int, kind, body, costs text) {
+func (t *timeline) addLine(number int, kind, body, costs text) {
 	var lead text
 	if number > 0 {
 		lead = plain(strconv.Itoa(number))
 	}
-	body = body.clip(t.room(costs))
-	if t.fitted {
-		body = body.padRight(t.room(costs))
-	}
-	t.print(lead.padLeft(t.numberWidth), spaces(2), kind.padRight(t.typeWidth), body, spaces(2), costs)
+	words := join(lead.padLeft(t.numberWidth), spaces(2), kind.padRight(t.typeWidth), body.clip(t.room(costs)))
+	t.lines = append(t.lines, timelineLine{words, costs})
 }
 
-func (t timeline) printEvent(e run.Event, notes text, callsShown bool) {
+// printLines sets the costs flush right, no further out than the longest line needs.
+func (t *timeline) printLines() {
+	edge := 0
+	for _, l := range t.lines {
+		if t.fitted {
+			edge = max(edge, list(spaces(2), l.words, l.costs).width())
+		}
+	}
+	for i, l := range t.lines {
+		if i == t.forkLine {
+			t.printRule(boldYellow, "the fork starts here")
+		}
+		t.print(join(l.words, spaces(2)).padRight(edge-l.costs.width()), l.costs)
+	}
+}
+
+func (t *timeline) addEvent(e run.Event, notes text, callsShown bool) {
 	number := e.Number
 	if x := e.Exchange; x != nil && x.Prompt != "" {
-		t.printLine(number, text{{bold, "user"}}, gist(bold, x.Prompt), nil)
+		t.addLine(number, text{{bold, "user"}}, gist(bold, x.Prompt), nil)
 		number = 0
 	}
 	head, tail := summary(e, callsShown)
 	head, costs := list(spaces(1), notes, head), t.costs(e)
 	if whole := list(spaces(1), head, tail); head.isEmpty() || tail.isEmpty() || whole.width() <= t.room(costs) {
-		t.printLine(number, typeWord(e), whole, costs)
+		t.addLine(number, typeWord(e), whole, costs)
 		return
 	}
-	t.printLine(number, typeWord(e), head, costs)
-	t.printLine(0, nil, tail, nil)
+	t.addLine(number, typeWord(e), head, costs)
+	t.addLine(0, nil, tail, nil)
 }
 
-func (t timeline) printFiles(changes []snapshot.Change) {
+func (t *timeline) addFiles(changes []snapshot.Change) {
 	var line text
 	for i, c := range changes {
 		next := list(spaces(2), line, changedPath(c))
@@ -133,6 +154,6 @@ func (t timeline) printFiles(changes []snapshot.Change) {
 		line = next
 	}
 	if line != nil {
-		t.printLine(0, dim("files"), line, nil)
+		t.addLine(0, dim("files"), line, nil)
 	}
 }
