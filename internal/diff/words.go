@@ -43,13 +43,12 @@ const (
 // joined. Scripts written without spaces are compared by character.
 func Words(before, after string) []Span {
 	w := wordSearch{before: before, after: after, bytes: maxWordBytes, blocks: maxWordBlocks}
-	whole := gap{0, len(before), 0, len(after)}
 	switch {
 	case before == after:
 	case len(before)+len(after) <= byLinesAbove:
-		w.refine(whole)
+		w.refine(gap{0, len(before), 0, len(after)})
 	default:
-		for _, g := range offsets(whole, lines(before), lines(after)) {
+		for _, g := range lineGaps(before, after) {
 			w.refine(g)
 		}
 	}
@@ -62,16 +61,6 @@ func Words(before, after string) []Span {
 	}
 	at := 0
 	for _, g := range w.found {
-		// A space that both sides start or end with is no part of the change.
-		for g.a0 < g.a1 && g.b0 < g.b1 && before[g.a0] == ' ' && after[g.b0] == ' ' {
-			g.a0, g.b0 = g.a0+1, g.b0+1
-		}
-		for g.a0 < g.a1 && g.b0 < g.b1 && before[g.a1-1] == ' ' && after[g.b1-1] == ' ' {
-			g.a1, g.b1 = g.a1-1, g.b1-1
-		}
-		if g.size() == 0 {
-			continue
-		}
 		add(Equal, before[at:g.a0])
 		add(Delete, before[g.a0:g.a1])
 		add(Insert, after[g.b0:g.b1])
@@ -97,9 +86,18 @@ func (w *wordSearch) refine(g gap) {
 	}
 	w.bytes -= len(a) + len(b)
 	w.blocks--
-	for _, part := range offsets(g, words(a), words(b)) {
-		w.add(part)
+	wordsA, inA := words(a)
+	wordsB, inB := words(b)
+	rest, i, j := g, 0, 0
+	for _, unequal := range append(gaps(wordsA, wordsB), gap{a0: len(wordsA)}) {
+		for ; i < unequal.a0; i, j = i+1, j+1 {
+			x, y := g.a0+inA[i], g.b0+inB[j]
+			w.add(gap{rest.a0, x, rest.b0, y})
+			rest.a0, rest.b0 = x+len(wordsA[i]), y+len(wordsB[j])
+		}
+		i, j = unequal.a1, unequal.b1
 	}
+	w.add(rest)
 }
 
 // trim takes the equal ends off a gap that is too long to split into words, so
@@ -125,9 +123,21 @@ func (w *wordSearch) trim(g gap) gap {
 	return gap{g.a0 + head, g.a1 - tail, g.b0 + head, g.b1 - tail}
 }
 
-// add appends a gap, and joins it to those before it that a reader would take
-// for the same change.
+// add appends a gap less the blanks that both sides start or end with, and joins
+// it to those before it that a reader would take for the same change.
 func (w *wordSearch) add(g gap) {
+	sameBlank := func(i, j int) bool {
+		return w.before[i] == w.after[j] && (w.before[i] == ' ' || w.before[i] == '\t')
+	}
+	for g.a0 < g.a1 && g.b0 < g.b1 && sameBlank(g.a0, g.b0) {
+		g.a0, g.b0 = g.a0+1, g.b0+1
+	}
+	for g.a0 < g.a1 && g.b0 < g.b1 && sameBlank(g.a1-1, g.b1-1) {
+		g.a1, g.b1 = g.a1-1, g.b1-1
+	}
+	if g.size() == 0 {
+		return
+	}
 	for len(w.found) > 0 {
 		last := w.found[len(w.found)-1]
 		if !bridges(w.before[last.a1:g.a0], min(last.size(), g.size())) {
@@ -152,63 +162,54 @@ func bridges(equal string, size int) bool {
 		utf8.RuneCountInString(equal) <= maxBridge && !strings.Contains(equal, `":`)
 }
 
-// offsets compares the pieces of the two sides of g, and returns byte offsets.
-func offsets(g gap, a, b []string) []gap {
+// lineGaps compares two texts by lines, and returns byte offsets.
+func lineGaps(before, after string) []gap {
+	a, b := lines(before), lines(after)
+	inA, inB := lineStarts(a), lineStarts(b)
 	found := gaps(a, b)
-	inA, inB := cursor{pieces: a, offset: g.a0}, cursor{pieces: b, offset: g.b0}
-	for i, f := range found {
-		found[i] = gap{inA.seek(f.a0), inA.seek(f.a1), inB.seek(f.b0), inB.seek(f.b1)}
+	for i, g := range found {
+		found[i] = gap{inA[g.a0], inA[g.a1], inB[g.b0], inB[g.b1]}
 	}
 	return found
 }
 
-type cursor struct {
-	pieces        []string
-	index, offset int
-}
-
-// seek moves forward to a piece and returns its offset.
-func (c *cursor) seek(index int) int {
-	for ; c.index < index; c.index++ {
-		c.offset += len(c.pieces[c.index])
+// lineStarts returns the offset of each line, and of the end.
+func lineStarts(lines []string) []int {
+	starts := make([]int, len(lines)+1)
+	for i, line := range lines {
+		starts[i+1] = starts[i] + len(line)
 	}
-	return c.offset
+	return starts
 }
 
 func lines(text string) []string { return slices.Collect(strings.Lines(text)) }
 
-// words splits text into words, numbers, runs of blanks, backslash escapes and
-// single other characters. It never splits what shows as one character.
-func words(text string) []string {
-	var out []string
+// words splits text into words, numbers, backslash escapes and single other
+// characters, and returns their offsets too. It never splits what shows as one
+// character. Blanks are left out: they are so common that matching them would
+// pull words apart that belong together.
+func words(text string) (words []string, starts []int) {
 	start, previous := 0, rune(0)
 	for g := graphemes.FromString(text); g.Next(); {
 		r, _ := utf8.DecodeRuneInString(g.Value())
-		if previous == '\\' && g.Start() == start+1 {
-			previous = 0 // an escape is whole
-			continue
-		}
 		next, _ := utf8.DecodeRuneInString(text[g.End():])
-		if g.Start() > 0 && !continues(previous, r, next) {
-			out, start = append(out, text[start:g.Start()]), g.Start()
-		} else if g.Start() > 0 && r != ' ' && r != '\t' && !inWord(r) {
-			continue // the point in 3.14 leaves the word open
+		switch {
+		case g.Value() == " " || g.Value() == "\t":
+			previous = 0
+			continue
+		case previous == '\\':
+			previous = 0
+		case r == '.' && unicode.IsDigit(previous) && unicode.IsDigit(next),
+			(r == '\'' || r == '’') && inWord(previous) && inWord(next): // 3.14 and don't go on
+		case inWord(previous) && inWord(r):
+			previous = r
+		default:
+			start, previous = g.Start(), r
+			words, starts = append(words, ""), append(starts, start)
 		}
-		previous = r
+		words[len(words)-1] = text[start:g.End()]
 	}
-	return append(out, text[start:])
-}
-
-func continues(previous, r, next rune) bool {
-	switch r {
-	case ' ', '\t':
-		return previous == r
-	case '.':
-		return unicode.IsDigit(previous) && unicode.IsDigit(next)
-	case '\'', '’':
-		return inWord(previous) && inWord(next)
-	}
-	return inWord(previous) && inWord(r)
+	return words, starts
 }
 
 func inWord(r rune) bool {

@@ -38,9 +38,12 @@ func (p *Printer) words(spans []diff.Span, width, limit int) []text {
 	}
 	var body text
 	room := enoughFor(width, limit)
-	for _, s := range diff.Fold(spans, foldContext) {
+	for i, s := range diff.Fold(spans, foldContext) {
 		if room <= 0 {
 			break
+		}
+		if p.colour && s.Op == diff.Insert && i > 0 && spans[i-1].Op == diff.Delete && !strings.HasSuffix(spans[i-1].Text, "\n") {
+			body = append(body, piece{normal, " "}) // without brackets, the two would read as one word
 		}
 		// One long change must not push the others out of sight.
 		s.Text = shorten(s.Text, width*limit/3)
