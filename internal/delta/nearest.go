@@ -1,44 +1,66 @@
 package delta
 
-// Nearest returns the index of the base that shares most with target, the
-// earliest of equals, or -1 if there are no bases.
+import "bytes"
+
+// Nearest returns the index of the base that shares about the most with target,
+// favouring earlier ones, or -1 if there are no bases. It reads little of a base
+// that has nothing more to offer than one before it.
 func Nearest(bases [][]byte, target []byte) int {
 	if len(bases) <= 1 {
 		return len(bases) - 1
 	}
-	best, most := 0, 0
+	best := 0
+	prefix, suffix := Edges(bases[0], target)
 	for i, base := range bases {
-		if len(base) <= most {
+		if !goesOn(base, target, prefix, suffix) {
 			continue
 		}
-		if prefix, suffix := Edges(base, target); prefix+suffix > most {
-			best, most = i, prefix+suffix
+		if p, s := Edges(base, target); p+s > prefix+suffix {
+			best, prefix, suffix = i, p, s
 		}
 	}
-	if len(target)-most <= len(target)/32 { // target merely extends it
+	middle := target[prefix : len(target)-suffix]
+	if len(middle) <= len(target)/32 { // target merely extends it
 		return best
 	}
-	blocks := newIndex(target)
+
+	// The start and end say too little, so look for the rest of target in each base.
+	blocks := newIndex(middle)
+	most, margin := prefix+suffix, 0
 	for i, base := range bases {
-		if len(base) <= most {
+		if len(base) <= most+margin {
 			continue
 		}
-		prefix, suffix := Edges(base, target)
-		if n := prefix + suffix + blocks.estimate(base[prefix:len(base)-suffix]); n > most {
-			best, most = i, n
+		found := blocks.estimate(base[prefix : len(base)-suffix])
+		if found == 0 {
+			continue
+		}
+		if p, s := Edges(base, target); min(p, prefix)+min(s, suffix)+found > most+margin {
+			best, most, margin = i, min(p, prefix)+min(s, suffix)+found, found/32
 		}
 	}
 	return best
 }
 
+// goesOn reports whether base agrees with target just past a given start, or
+// just before a given end. If not, its own cannot be much longer.
+func goesOn(base, target []byte, prefix, suffix int) bool {
+	const probe = 2 * blockSize
+	if min(len(base), len(target)) < prefix+suffix+probe {
+		return false
+	}
+	return bytes.HasPrefix(base[prefix:], target[prefix:prefix+probe]) ||
+		bytes.HasSuffix(base[:len(base)-suffix], target[len(target)-suffix-probe:len(target)-suffix])
+}
+
 // estimate says from evenly spaced samples how many bytes of b the indexed string holds.
 func (x index) estimate(b []byte) int {
-	const samples, sampleSize = 128, Coarse + 2*blockSize
-	step := max(sampleSize, len(b)/samples)
+	const samples, minStep, sampleSize = 128, 1024, Coarse + 2*blockSize
+	step := max(minStep, len(b)/samples)
 	shared := 0
-	for at := 0; at+sampleSize <= len(b); at += step {
-		if x.holds(b[at : at+sampleSize]) {
-			shared += min(step, len(b)-at)
+	for ; len(b) >= sampleSize; b = b[min(step, len(b)):] {
+		if n := min(step, len(b)); n >= sampleSize && x.holds(b[(n-sampleSize)/2:][:sampleSize]) {
+			shared += n
 		}
 	}
 	return shared

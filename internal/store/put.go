@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -101,7 +102,7 @@ func (w *Writer) packAll(ctx context.Context, blobs []run.Blob) ([]Packed, error
 	packed := make([]Packed, len(blobs))
 	var next atomic.Int64
 	var workers errgroup.Group
-	for range min(w.store.codec.workers, len(blobs)) {
+	for range min(runtime.GOMAXPROCS(0), len(blobs)) {
 		workers.Go(func() error {
 			for i := int(next.Add(1)) - 1; i < len(blobs) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
 				b := blobs[i]
