@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -197,14 +198,18 @@ func replaysButForTimes(w *world, run string) {
 	r := w.ok("replay", run, "--json").says("The scripted work is done.")
 	got := decode[struct {
 		Matched, Total int
-		Drift          []struct{ Recorded, Replayed string }
+		Drift          []struct {
+			Recorded, Got struct{ Output json.RawMessage }
+		}
+		Files []string `json:"changed_files"`
 	}](r)
-	if got.Total == 0 || got.Matched != got.Total {
-		w.t.Errorf("want every request matched:\n%s", r)
+	if got.Total == 0 || got.Matched != got.Total || len(got.Files) != 0 {
+		w.t.Errorf("want every request matched, and the same final files:\n%s", r)
 	}
 	volatile := regexp.MustCompile(`(Wall time|wall_time_seconds|chunk_id)\W+[0-9a-f.-]+`)
 	for _, d := range got.Drift {
-		if d.Recorded == "" || volatile.ReplaceAllString(d.Recorded, "") != volatile.ReplaceAllString(d.Replayed, "") {
+		recorded, replayed := volatile.ReplaceAll(d.Recorded.Output, nil), volatile.ReplaceAll(d.Got.Output, nil)
+		if len(recorded) == 0 || !bytes.Equal(recorded, replayed) {
 			w.t.Errorf("want no drift but times and ids:\n%s", r)
 		}
 	}
