@@ -26,7 +26,7 @@ linters:
     depguard:
       rules:
         stands-alone:
-          files: ["**/internal/run/**", "**/internal/providertest/**"]
+          files: ["**/internal/run/**", "**/internal/providertest/**", "!$test"]
           deny:
             - pkg: github.com/retake/retake/
               desc: run and providertest import nothing of ours

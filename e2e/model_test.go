@@ -59,6 +59,7 @@ func TestRealModel(t *testing.T) {
 	live := w.with("OPENAI_BASE_URL="+url, "OPENAI_API_KEY=dummy")
 
 	var transcript strings.Builder
+	transcript.WriteString("# Under each command stands its stdout, then its stderr.\n\n")
 	note := func(r result) result {
 		words := []string{"$ retake"}
 		for _, arg := range r.args[1:] {
