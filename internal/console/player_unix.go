@@ -27,10 +27,18 @@ type player struct {
 	ends    int // how often Ctrl-D has been typed
 }
 
+// live reports whether there is a user to type what the recording lacks.
+func (p *player) live() bool { return p.s.cmd.Continue && p.s.keyboard.fd >= 0 }
+
+// yields reports whether the next line is the user's to type.
+func (p *player) yields() bool {
+	return p.live() && (p.asking || len(p.entries) == 0 || p.entries[0].kind == kindWithheld)
+}
+
 // step types what is due, and reports whether more is to come.
 func (p *player) step(now time.Time) bool {
 	s := p.s
-	live := s.cmd.Continue && s.keyboard.fd >= 0
+	live := p.live()
 	switch {
 	case p.asking && live:
 		return false

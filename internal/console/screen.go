@@ -36,7 +36,7 @@ func (s *screen) write(b []byte) (text, answers []byte) {
 			}
 			answers = append(answers, s.sequence(string(b[1:n]))...)
 		case r == '\n' || r == '\r':
-			s.left = true
+			s.left, text = true, append(text, '\n')
 		case r > ' ' && !unicode.IsSpace(r) && !unicode.IsControl(r):
 			if s.left {
 				s.row, s.left = s.row[:0], false
@@ -85,8 +85,9 @@ func (s *screen) prompt() string {
 }
 
 var secretPrompt = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`((?i:pass(word|phrase|code)|secret|token|api[_-]?key)|PIN)[^:]{0,40}:`)
+	return regexp.MustCompile(`(?m)((?i:pass(word|phrase|code)|secret|token|api[_-]?key)|PIN).{0,40}:$`)
 })
 
-// asksForSecret reports whether text, less its spaces, reads like a password prompt.
+// asksForSecret reports whether a row of text, less its spaces, reads like a
+// password prompt.
 func asksForSecret(text string) bool { return secretPrompt().MatchString(text) }

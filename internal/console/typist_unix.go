@@ -66,7 +66,7 @@ func (t *typist) accept(k key) {
 	switch {
 	case k.kind == keyReport || k.kind == keySuspend:
 		t.s.send(k.data)
-	case t.s.player != nil && !t.s.player.asking:
+	case t.s.player != nil && !t.s.player.yields():
 		if k.kind == keyInterrupt {
 			t.s.send(k.data)
 		}
@@ -120,11 +120,15 @@ func (t *typist) watch(now time.Time) {
 	case t.s.unread():
 		l.seenIn(state.mode)
 	default:
-		if t.blind {
-			t.judgeBlind(now)
+		if t.ended.Before(t.lastKey) {
+			t.ended = now
+			if t.blind {
+				t.judgeBlind(now)
+			}
 		}
-		t.keep(l.visible())
-		t.ended = now
+		if !t.blind || !l.awaitsEcho() || now.Sub(t.ended) >= echoDelay {
+			t.keep(l.visible())
+		}
 	}
 }
 
@@ -161,13 +165,14 @@ func (t *typist) printed(text []byte) {
 	if l == nil {
 		return
 	}
-	if t.end != nil {
-		l.askedSecret = l.askedSecret || t.blind && asksForSecret(string(text))
-		if !t.blind {
-			return
-		}
-	} else {
+	switch {
+	case t.end == nil:
 		t.adapt(t.s.mode())
+	case !t.blind:
+		return
+	case time.Since(t.lastKey) >= promptDelay:
+		l.askedSecret = l.askedSecret || asksForSecret(string(text))
+		l.seenIn(t.s.mode())
 	}
 	if !l.needsEcho {
 		return
@@ -184,11 +189,18 @@ func (t *typist) mayPass(now time.Time) bool {
 	if head.kind == keyInterrupt {
 		return true
 	}
-	ends := head.kind == keyEnter
-	whole := t.line == nil && slices.ContainsFunc(t.queue, func(k key) bool { return k.kind == keyEnter })
-	if !ends && !whole {
+	if t.s.player != nil && !t.s.player.asking {
+		return false
+	}
+	if head.kind != keyEnter && (t.line != nil || !t.hasWholeLine()) {
 		return true
 	}
+	return t.commandReady(now)
+}
+
+// commandReady reports whether the command is ready for a line, or for the end
+// of one, or has been waited for long enough.
+func (t *typist) commandReady(now time.Time) bool {
 	var held time.Duration
 	if !t.waiting.IsZero() {
 		held = now.Sub(t.waiting)
@@ -214,6 +226,10 @@ func (t *typist) mayPass(now time.Time) bool {
 	return prompt != "" && min(held, quiet) >= promptDelay || min(held, quiet) >= readerDelay || held >= maxPatience
 }
 
+func (t *typist) hasWholeLine() bool {
+	return slices.ContainsFunc(t.queue, func(k key) bool { return k.kind == keyEnter })
+}
+
 // pass sends the head of the queue, and as much after it as needs no decision.
 func (t *typist) pass(now time.Time) {
 	head := t.queue[0]
@@ -221,8 +237,7 @@ func (t *typist) pass(now time.Time) {
 	c := t.s.pace.last
 	c.mode, c.gap = t.s.mode(), now.Sub(t.lastKey)
 	if t.line == nil {
-		whole := slices.ContainsFunc(t.queue, func(k key) bool { return k.kind == keyEnter })
-		t.line = &line{prompt: t.s.screen.prompt(), cleared: whole}
+		t.line = &line{prompt: t.s.screen.prompt(), cleared: t.hasWholeLine()}
 	}
 	l := t.line
 	if n := len(l.pieces); n == 0 || c.answered != l.pieces[n-1].cue.answered || c.gap >= pause || t.afterEscape() {
@@ -269,7 +284,9 @@ func (t *typist) finish() {
 	switch {
 	case t.line == nil || t.s.unread():
 	case t.end != nil:
-		t.watch(time.Now())
+		if t.watch(time.Now()); t.line != nil {
+			t.keep(t.line.visible())
+		}
 	case t.line.needsEcho:
 		t.keep(t.line.visible() || t.line.isChoice())
 	}

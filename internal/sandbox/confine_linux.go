@@ -176,8 +176,10 @@ func isolation(network, nested bool) []string {
 // makesSandboxes reports whether the command is known to run its tools under
 // a bubblewrap of its own.
 func makesSandboxes(args []string) bool {
-	const launcherArgs = 3 // as in: npx -y @openai/codex
-	return slices.ContainsFunc(args[:min(len(args), launcherArgs)], func(arg string) bool {
+	if len(args) > 2 && args[1] == "-c" { // a shell's
+		args = append(strings.Fields(args[2]), args...)
+	}
+	return slices.ContainsFunc(args, func(arg string) bool {
 		name, _, _ := strings.Cut(filepath.Base(arg), "@")
 		return name == "codex" || name == "codex.js"
 	})

@@ -99,11 +99,20 @@ const (
 	landlockNamedSockets    = 9
 )
 
+// landlockVersion returns 0 if the kernel has no Landlock.
+func landlockVersion() uintptr {
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0
+	}
+	return version
+}
+
 // restrictSockets lets this thread and its children connect only to Unix
 // sockets that they made themselves, as far as the kernel can.
 func restrictSockets(nested bool) error {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 || version < landlockAbstractSockets {
+	version := landlockVersion()
+	if version < landlockAbstractSockets {
 		return nil
 	}
 	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET}
