@@ -1,11 +1,11 @@
 package importer
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -46,7 +46,7 @@ func optional[T any](f fields, name string) (value T) {
 		return value
 	}
 	var decoded T
-	dec := json.NewDecoder(strings.NewReader(f[name].Raw))
+	dec := json.NewDecoder(bytes.NewReader(run.Canonical([]byte(f[name].Raw)))) // so 12.0 is an integer
 	dec.DisallowUnknownFields()
 	if dec.Decode(&decoded) != nil {
 		return value

@@ -144,6 +144,8 @@ func TestOwnExportRoundTrips(t *testing.T) {
 	})
 	r := readOne(t, out)
 	check(t, "export after a round trip", export(t, r), out)
+	floats := strings.ReplaceAll(out, `"duration_ms": 7,`, `"duration_ms": 7.0,`)
+	check(t, "export of whole numbers written with a point", export(t, readOne(t, floats)), out)
 	check(t, "caller", r.Events[4].Tool.Caller, "e3")
 	check(t, "notes", r.Notes, nil)
 }
