@@ -13,6 +13,10 @@ const (
 // between those, copies of at least shortest bytes from what base has between them.
 func Diff(base, target []byte, shortest int) *Delta {
 	prefix, suffix := Edges(base, target)
+	return diffBetween(base, target, prefix, suffix, shortest)
+}
+
+func diffBetween(base, target []byte, prefix, suffix, shortest int) *Delta {
 	var copies []op
 	if prefix > 0 {
 		copies = append(copies, op{n: prefix, copied: true})

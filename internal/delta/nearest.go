@@ -3,12 +3,9 @@ package delta
 import "bytes"
 
 // Nearest returns the index of the base that shares about the most with target,
-// favouring earlier ones, or -1 if there are no bases. It reads little of a base
-// that has nothing more to offer than one before it.
-func Nearest(bases [][]byte, target []byte) int {
-	if len(bases) <= 1 {
-		return len(bases) - 1
-	}
+// favouring earlier ones, and the Coarse delta from it. There must be a base.
+// It reads little of one that has no more to offer than another before it.
+func Nearest(bases [][]byte, target []byte) (int, *Delta) {
 	best := 0
 	prefix, suffix := Edges(bases[0], target)
 	for i, base := range bases {
@@ -19,27 +16,28 @@ func Nearest(bases [][]byte, target []byte) int {
 			best, prefix, suffix = i, p, s
 		}
 	}
-	middle := target[prefix : len(target)-suffix]
-	if len(middle) <= len(target)/32 { // target merely extends it
-		return best
+	d := diffBetween(bases[best], target, prefix, suffix, Coarse)
+	if len(bases) == 1 || len(d.literals) <= min(len(target)/32, 8<<10) { // target merely extends it
+		return best, d
 	}
 
-	// The start and end say too little, so look for the rest of target in each base.
-	blocks := newIndex(middle)
-	most, margin := prefix+suffix, 0
+	// The start and end say too little, so look in each base for what is still uncopied.
+	blocks := newIndex(d.literals)
+	rival, most := best, 0
 	for i, base := range bases {
-		if len(base) <= most+margin {
+		if i == best || len(base) <= d.Copied() {
 			continue
 		}
-		found := blocks.estimate(base[prefix : len(base)-suffix])
-		if found == 0 {
-			continue
-		}
-		if p, s := Edges(base, target); min(p, prefix)+min(s, suffix)+found > most+margin {
-			best, most, margin = i, min(p, prefix)+min(s, suffix)+found, found/32
+		if n := blocks.estimate(base[prefix : len(base)-suffix]); n > most {
+			rival, most = i, n
 		}
 	}
-	return best
+	if rival != best {
+		if other := Diff(bases[rival], target, Coarse); other.Copied() > d.Copied() {
+			return rival, other
+		}
+	}
+	return best, d
 }
 
 // goesOn reports whether base agrees with target just past a given start, or

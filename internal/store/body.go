@@ -68,8 +68,8 @@ func (b *Body) compare(heads []*Body) (run.Hash, *delta.Delta) {
 	for i, h := range heads {
 		bases[i] = h.data
 	}
-	base := heads[delta.Nearest(bases, b.data)]
-	d := delta.Diff(base.data, b.data, delta.Coarse)
+	nearest, d := delta.Nearest(bases, b.data)
+	base := heads[nearest]
 	if d.Copied() < minCopied {
 		return run.Hash{}, nil
 	}

@@ -61,7 +61,7 @@ func open(ctx context.Context, dir string) (*backend, error) {
 	if err := upgrade(ctx, dir, pool); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &backend{dir: dir, pool: pool, reads: statements{from: pool}, write: newWriter(pool), leases: map[*lease]bool{}}, nil
+	return &backend{dir: dir, pool: pool, reads: statements{from: pool}, write: &writer{pool: pool}, leases: map[*lease]bool{}}, nil
 }
 
 // connect opens a database that exists. With a write-ahead log, synchronous

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	codes "modernc.org/sqlite/lib"
@@ -32,14 +31,14 @@ const (
 // A writer runs the process's transactions, one at a time, on one connection.
 type writer struct {
 	pool *sql.DB
-	// turn is full during a transaction, and guards the fields below.
-	turn   chan struct{}
+	// checkpointing is held during a checkpoint, and is taken before mu.
+	checkpointing sync.Mutex
+
+	// mu is held during a transaction, and guards the fields below.
+	mu     sync.Mutex
 	conn   *sql.Conn
 	tx     tx
 	closed bool
-
-	checkpointing atomic.Bool
-	background    sync.WaitGroup
 }
 
 // A tx is an open transaction.
@@ -49,14 +48,12 @@ type tx struct {
 	logged int
 }
 
-func newWriter(pool *sql.DB) *writer { return &writer{pool: pool, turn: make(chan struct{}, 1)} }
-
 // transact runs do in a transaction. Ctx bounds only the wait for other
 // processes; do gets a context that is never done, which also spares the driver
 // a goroutine for each statement.
 func (w *writer) transact(ctx context.Context, do func(context.Context, *tx) error) error {
-	w.turn <- struct{}{}
-	defer func() { <-w.turn }()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	steady := context.WithoutCancel(ctx)
 	if err := w.connect(steady); err != nil {
 		return explain(err)
@@ -72,13 +69,13 @@ func (w *writer) transact(ctx context.Context, do func(context.Context, *tx) err
 		_, _ = w.tx.exec(steady, "ROLLBACK") // fails if SQLite has already rolled back
 		return explain(err)
 	}
-	if w.tx.logged += commitWeight; w.tx.logged > checkpointAfter && !w.checkpointing.Swap(true) {
+	if w.tx.logged += commitWeight; w.tx.logged > checkpointAfter && w.checkpointing.TryLock() {
 		w.tx.logged = 0
-		w.background.Go(func() {
-			defer w.checkpointing.Store(false)
+		go func() {
+			defer w.checkpointing.Unlock()
 			// After a failure the commits are still in the log, for the next checkpoint.
 			_, _ = w.pool.ExecContext(context.Background(), "PRAGMA wal_checkpoint(PASSIVE)")
-		})
+		}()
 	}
 	return nil
 }
@@ -128,12 +125,14 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // truncateLog empties the log, unless another connection is using it.
 func (w *writer) truncateLog(ctx context.Context) error {
+	w.checkpointing.Lock()
+	defer w.checkpointing.Unlock()
 	// The passive checkpoint does the copying, without holding up writers.
 	if _, err := w.pool.ExecContext(ctx, "PRAGMA wal_checkpoint(PASSIVE)"); err != nil {
 		return err
 	}
-	w.turn <- struct{}{}
-	defer func() { <-w.turn }()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if err := w.connect(ctx); err != nil {
 		return err
 	}
@@ -142,9 +141,10 @@ func (w *writer) truncateLog(ctx context.Context) error {
 }
 
 func (w *writer) close() error {
-	w.turn <- struct{}{}
-	defer func() { <-w.turn }()
-	w.background.Wait()
+	w.checkpointing.Lock()
+	defer w.checkpointing.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	wasOpen := w.conn != nil && !w.closed
 	if w.closed = true; !wasOpen {
 		return nil
