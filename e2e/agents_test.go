@@ -163,6 +163,7 @@ func TestCodingAgents(t *testing.T) {
 				t.Errorf("the user's --settings was lost: the model is %s", model)
 			}
 
+			w.must(os.Remove(w.path("answer.txt")))
 			before := len(provider.Turns())
 			live.ok("fork", "base", "--at", "2", "--output", "stock 0", "--name", "what-if")
 			if calls := len(provider.Turns()) - before; calls != before-1 {
@@ -177,6 +178,12 @@ func TestCodingAgents(t *testing.T) {
 			w.write("later.txt", "More work.\n")
 			commitAll(w, "Go on working")
 			replaysButForTimes(w.with(zoneTomorrow), "base")
+			if tt.settings == nil {
+				replaysButForTimes(w, "base", "--no-sandbox")
+			}
+			if _, err := os.Stat(w.path("answer.txt")); err == nil {
+				t.Error("a replay or fork wrote answer.txt in the user's folder")
+			}
 		})
 	}
 }
@@ -193,9 +200,9 @@ func wantFile(w *world, run, name, want string) {
 
 // replaysButForTimes checks that a replay matches every request, and that its
 // tool results differ in nothing but Codex's wall times and chunk ids.
-func replaysButForTimes(w *world, run string) {
+func replaysButForTimes(w *world, run string, flags ...string) {
 	w.t.Helper()
-	r := w.ok("replay", run, "--json").says("The scripted work is done.")
+	r := w.ok(append([]string{"replay", run, "--json"}, flags...)...).says("The scripted work is done.")
 	got := decode[struct {
 		Matched, Total int
 		Drift          []struct {
