@@ -171,6 +171,10 @@ func TestCodingAgents(t *testing.T) {
 			}
 			wantFile(w, "what-if", "copy.txt", "sold out\n")
 			wantSplitAt(w, "what-if", 2)
+			if tt.settings == nil {
+				live.ok("fork", "base", "--at", "2", "--output", "stock 0", "--name", "moved", "--no-sandbox")
+				wantFile(w, "moved", "copy.txt", "sold out\n")
+			}
 			provider.Close()
 
 			replaysButForTimes(w, "base")
