@@ -7,9 +7,12 @@ const (
 	tick = 2 * time.Millisecond
 	// settle is the silence after which a command has finished reacting.
 	settle = 30 * time.Millisecond
-	// A replay that does not see an entry's cue waits as long as the recording
-	// did, within these bounds.
-	minPatience = 500 * time.Millisecond
+	// readerPatience is the silence after which a command that is blocked in a
+	// read gets its next line, whatever else differs from the recording.
+	readerPatience = 250 * time.Millisecond
+	// Otherwise a replay that does not see an entry's cue waits twice as long as
+	// the recording did, within these bounds.
+	minPatience = 2 * time.Second
 	maxPatience = 10 * time.Second
 )
 
@@ -24,6 +27,7 @@ type cue struct {
 	answered int
 	busy     bool
 	mode     mode
+	reading  bool          // it was blocked in a read of its terminal
 	prompt   uint16        // a checksum of the last row of output
 	gap      time.Duration // since the piece before
 }
@@ -33,6 +37,13 @@ type pacer struct {
 	last    cue
 	changed time.Time // when a model call last moved, or input was last given
 	printed time.Time // when there was last output
+	// The calls answered when the last piece was given, in the recording and now.
+	wasAt, isAt int
+}
+
+// gave notes that the piece recorded at want has been given.
+func (p *pacer) gave(want cue, t time.Time) {
+	p.wasAt, p.isAt, p.changed = want.answered, p.last.answered, t
 }
 
 // observe notes the command's state at time t.
@@ -50,12 +61,17 @@ func (p *pacer) due(want cue, t time.Time) bool {
 	now := p.last
 	idle := t.Sub(p.changed)
 	quiet := min(idle, t.Sub(p.printed))
-	patience := min(max(want.gap, minPatience), maxPatience)
+	patience := min(max(2*want.gap, minPatience), maxPatience)
 	reached := now.answered >= want.answered
 	sameView := now.mode == want.mode && now.prompt == want.prompt
 	switch {
 	case now.busy:
 		return reached && want.busy && now.mode == want.mode
+	case now.reading && quiet >= readerPatience:
+		return true
+	case want.answered > p.wasAt && now.answered == p.isAt, // The last piece's model call is yet to come.
+		want.reading && !now.reading, want.prompt != 0 && p.printed.IsZero():
+		return quiet >= maxPatience || idle >= 3*maxPatience
 	case reached && sameView:
 		return quiet >= settle
 	case now.mode != want.mode:

@@ -86,11 +86,10 @@ func (f *feed) copy() {
 func (f *feed) replay() {
 	var pace pacer
 	entries, _ := f.cmd.Replay.script()
-	reached := 0
 	for _, e := range entries {
-		for e.cue.answered > reached {
+		for {
 			pace.observe(f.now(), time.Now())
-			if pace.due(e.cue, time.Now()) {
+			if e.cue.answered <= pace.wasAt || pace.due(e.cue, time.Now()) {
 				break
 			}
 			select {
@@ -99,7 +98,7 @@ func (f *feed) replay() {
 			case <-time.After(tick):
 			}
 		}
-		reached = e.cue.answered
+		pace.gave(e.cue, time.Now())
 		e.cue.answered, e.cue.busy = f.cmd.Progress()
 		if !f.give(e) {
 			return

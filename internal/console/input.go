@@ -38,6 +38,7 @@ const (
 	flagRaw = 1 << iota
 	flagSilent
 	flagBusy
+	flagReading
 )
 
 // An entry is one piece of input, with the moment at which it came.
@@ -174,7 +175,8 @@ func (in *Input) script() ([]entry, *layout) {
 }
 
 func appendEntry(b []byte, e entry) []byte {
-	flags := bit(e.cue.mode.raw, flagRaw) | bit(e.cue.mode.silent, flagSilent) | bit(e.cue.busy, flagBusy)
+	flags := bit(e.cue.mode.raw, flagRaw) | bit(e.cue.mode.silent, flagSilent) |
+		bit(e.cue.busy, flagBusy) | bit(e.cue.reading, flagReading)
 	for _, n := range [entryFields]int64{
 		int64(e.kind), int64(flags), int64(e.cue.answered), int64(e.cue.prompt), e.cue.gap.Milliseconds(), int64(len(e.data)),
 	} {
@@ -221,7 +223,7 @@ func decodeEntry(b []byte) (e entry, rest []byte, ok bool) {
 		return entry{}, nil, false
 	}
 	c := cue{
-		answered: answered, busy: flags&flagBusy != 0,
+		answered: answered, busy: flags&flagBusy != 0, reading: flags&flagReading != 0,
 		mode:   mode{raw: flags&flagRaw != 0, silent: flags&flagSilent != 0},
 		prompt: uint16(prompt), gap: time.Duration(gap) * time.Millisecond,
 	}

@@ -11,7 +11,7 @@ import (
 func sampleEntries() []entry {
 	return []entry{
 		{kind: kindTerminal, data: layout{rows: 24, columns: 80, stdout: true}.encode()},
-		{kindData, cue{answered: 3, busy: true, mode: mode{raw: true}, prompt: 65535, gap: time.Second}, []byte("hi\xff\r")},
+		{kindData, cue{answered: 3, busy: true, reading: true, mode: mode{raw: true}, prompt: 65535, gap: time.Second}, []byte("hi\xff\r")},
 		{kindWithheld, cue{mode: mode{silent: true}}, []byte("\r")},
 	}
 }

@@ -129,7 +129,7 @@ func sequenceLength(b []byte) int {
 		return 0
 	}
 	body := b[2:min(len(b), maxSequence)]
-	end := -1
+	var end int // of the sequence's last byte in body, or -1
 	switch c := b[1]; {
 	case c == escape || c >= utf8.RuneSelf:
 		return 1
@@ -140,8 +140,7 @@ func sequenceLength(b []byte) int {
 		if end >= 0 && body[end] == escape {
 			end++
 		}
-	case strings.IndexByte("O()*+#", c) >= 0:
-		end = 0
+	case strings.IndexByte("O()*+#", c) >= 0: // One more byte follows.
 	default:
 		return 2
 	}

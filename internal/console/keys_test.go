@@ -2,6 +2,7 @@ package console
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 )
 
@@ -50,7 +51,7 @@ func FuzzScreen(f *testing.F) {
 		want, _ := whole.write(b)
 		first, _ := parts.write(b[:cut])
 		second, _ := parts.write(b[cut:])
-		if got := append(first, second...); !bytes.Equal(got, want) || parts.checksum() != whole.checksum() {
+		if got := slices.Concat(first, second); !bytes.Equal(got, want) || parts.checksum() != whole.checksum() {
 			t.Errorf("cut at %d gives %q, whole %q", cut, got, want)
 		}
 	})

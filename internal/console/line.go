@@ -97,15 +97,16 @@ func (l *line) printed(text []byte) {
 	}
 }
 
-// awaitsEcho reports whether more output could still show the line to be visible.
+// awaitsEcho reports whether more output could still change what visible says.
 func (l *line) awaitsEcho() bool {
-	return l.needsEcho && !l.hidden && l.shown < len(l.chars) && l.masked < len(l.chars)
+	return l.needsEcho && !l.hidden && l.masked < len(l.chars) && (l.shown < len(l.chars) || l.masked > 0)
 }
 
-// visible reports whether the user could see all of the line.
+// visible reports whether the user could see all of the line, and it answers
+// no password prompt.
 func (l *line) visible() bool {
 	switch {
-	case l.hidden:
+	case l.hidden, len(l.chars) > 0 && asksForPassword(l.prompt):
 		return false
 	case !l.needsEcho || len(l.chars) == 0:
 		return true

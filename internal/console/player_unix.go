@@ -52,6 +52,7 @@ func (p *player) step(now time.Time) bool {
 		e := p.entries[0]
 		if (!s.unread() || bytes.IndexByte(e.data, ctrlC) >= 0) && s.pace.due(e.cue, now) {
 			p.entries = p.entries[1:]
+			s.pace.gave(e.cue, now)
 			p.play(e, live, now)
 		}
 	case live:
@@ -109,7 +110,7 @@ func (p *player) end(now time.Time) {
 	s := p.s
 	idle := now.Sub(s.pace.changed)
 	quiet := min(idle, now.Sub(s.pace.printed))
-	waits := s.blockedInRead() && !s.pace.last.mode.raw && quiet >= settle ||
+	waits := s.pace.last.reading && !s.pace.last.mode.raw && quiet >= settle ||
 		quiet >= endDelay || idle >= 3*maxPatience ||
 		p.ends%2 == 1 && idle >= endRepeat // Some ask for it twice.
 	if waits && !s.unread() {

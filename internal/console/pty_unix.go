@@ -130,7 +130,7 @@ func (s *ptySession) step() (wait time.Duration, master, keys unix.PollFd) {
 		s.keyboard.acquire() // A shell brings a running job to the foreground without a signal.
 	}
 	now := time.Now()
-	s.pace.observe(cue{answered: answered, busy: busy, mode: s.mode(), prompt: s.screen.checksum()}, now)
+	s.pace.observe(cue{answered: answered, busy: busy, mode: s.mode(), reading: s.blockedInRead(), prompt: s.screen.checksum()}, now)
 	s.flush()
 	wait = idleTick
 	if s.player != nil && s.player.step(now) {

@@ -167,6 +167,9 @@ func (r *runner) relay(sig os.Signal) {
 // stopped does for a stopped command what the kernel would have done if it
 // were in Retake's process group.
 func (r *runner) stopped(sig syscall.Signal) {
+	if sig == syscall.SIGSTOP && r.streams.pty == nil {
+		return // Whoever stopped it will continue it.
+	}
 	if r.tty == nil {
 		if r.streams.pty != nil && sig == syscall.SIGTSTP {
 			r.process.signal(syscall.SIGCONT)

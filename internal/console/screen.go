@@ -91,3 +91,10 @@ var secretPrompt = sync.OnceValue(func() *regexp.Regexp {
 // asksForSecret reports whether a row of text, less its spaces, reads like a
 // password prompt.
 func asksForSecret(text string) bool { return secretPrompt().MatchString(text) }
+
+var passwordPrompt = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^.{0,40}(password|passphrase|api[_-]?key)(for.{0,60}|\(.{0,60}\))?:$`)
+})
+
+// asksForPassword is a stricter asksForSecret, sure enough to outweigh an echo.
+func asksForPassword(row string) bool { return passwordPrompt().MatchString(row) }

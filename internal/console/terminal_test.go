@@ -169,7 +169,7 @@ func nodeLogin(draw string) string {
 	return `
 const out = s => process.stdout.write(s), rl = require("readline").createInterface({input: process.stdin, output: process.stdout});
 rl.question("Name: ", name => {
-  rl.close(); process.stdin.setRawMode(true); process.stdin.resume(); out("Your password: ");
+  rl.close(); process.stdin.setRawMode(true); process.stdin.resume(); out("Your magic sword: ");
   let secret = "";
   process.stdin.on("data", keys => { for (const key of String(keys)) {
     if (key == "\r") { out("\n" + name + " gave " + secret.length); process.exit(); }
@@ -180,18 +180,19 @@ rl.question("Name: ", name => {
 
 func TestPasswordIsNotKept(t *testing.T) {
 	t.Parallel()
-	const secret = "sword" // It can be spelled from the prompt.
+	const secret = "sword" // It can be spelled from the prompts, most of which do not give themselves away.
 	logins := map[string]struct{ language, source string }{
-		"getpass":        {"python3", `import getpass; n = input("Name: "); print(n, "gave", len(getpass.getpass("Your password: ")))`},
-		"read -s":        {"bash", `read -p "Name: " n; read -s -p "Your password: " p; echo $n gave ${#p}`},
+		"getpass":        {"python3", `import getpass; n = input("Name: "); print(n, "gave", len(getpass.getpass("Your magic sword: ")))`},
+		"echoed":         {"python3", `n = input("Name: "); print(n, "gave", len(input("Your password: ")))`},
+		"read -s":        {"bash", `read -p "Name: " n; read -s -p "Your magic sword: " p; echo $n gave ${#p}`},
 		"node silent":    {"node", nodeLogin("")},
 		"node asterisks": {"node", nodeLogin(`out("*")`)},
-		"node redrawn":   {"node", nodeLogin(`out("\r\x1b[2KYour password: ")`)},
-		"node boxed":     {"node", nodeLogin(`out("\x1b[HThe password, please\r\n| " + "•".repeat(secret.length) + " |")`)},
+		"node redrawn":   {"node", nodeLogin(`out("\r\x1b[2KYour magic sword: ")`)},
+		"node boxed":     {"node", nodeLogin(`out("\x1b[HThe sword, please\r\n| " + "•".repeat(secret.length) + " |")`)},
 	}
 	for name, c := range logins {
 		for how, dialogue := range map[string][]string{
-			"typed":  {"Name: ", "ada\r", "password: ", secret + "\r"},
+			"typed":  {"Name: ", "ada\r", "sword: ", secret + "\r"},
 			"pasted": {"Name: ", "ada\r" + secret + "\r"},
 		} {
 			t.Run(name+" "+how, func(t *testing.T) {
@@ -268,7 +269,7 @@ func TestMenuKeyIsKept(t *testing.T) {
 func TestErasedPasswordIsNotKept(t *testing.T) {
 	t.Parallel()
 	args := program(t, "node", nodeLogin(`out("*")`))
-	in, _ := newUser(t).run(Command{Args: args}, "Name: ", "ada\r", "password: ", "hunter2", "*******", strings.Repeat("\x7f", 7)+"\r")
+	in, _ := newUser(t).run(Command{Args: args}, "Name: ", "ada\r", "sword: ", "hunter2", "*******", strings.Repeat("\x7f", 7)+"\r")
 	if got := kept(in); strings.ContainsAny(got, "hunter2") {
 		t.Errorf("kept %q", got)
 	}

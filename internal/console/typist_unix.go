@@ -233,9 +233,8 @@ func (t *typist) hasWholeLine() bool {
 // pass sends the head of the queue, and as much after it as needs no decision.
 func (t *typist) pass(now time.Time) {
 	head := t.queue[0]
-	reading := t.s.blockedInRead()
 	c := t.s.pace.last
-	c.mode, c.gap = t.s.mode(), now.Sub(t.lastKey)
+	c.mode, c.reading, c.gap = t.s.mode(), t.s.blockedInRead(), now.Sub(t.lastKey)
 	if t.line == nil {
 		t.line = &line{prompt: t.s.screen.prompt(), cleared: t.hasWholeLine()}
 	}
@@ -248,8 +247,8 @@ func (t *typist) pass(now time.Time) {
 
 	if head.kind == keyEnter || head.kind == keyInterrupt {
 		t.queue, t.end = t.queue[1:], head.data
-		t.blind = head.kind == keyEnter && c.mode == mode{} && !reading
-		t.polls = t.polls && !reading
+		t.blind = head.kind == keyEnter && c.mode == mode{} && !c.reading
+		t.polls = t.polls && !c.reading
 		t.s.send(head.data)
 		return
 	}

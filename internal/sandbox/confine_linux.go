@@ -8,7 +8,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -171,18 +170,6 @@ func isolation(network, nested bool) []string {
 		}
 	}
 	return args
-}
-
-// makesSandboxes reports whether the command is known to run its tools under
-// a bubblewrap of its own.
-func makesSandboxes(args []string) bool {
-	if len(args) > 2 && args[1] == "-c" { // a shell's
-		args = append(strings.Fields(args[2]), args...)
-	}
-	return slices.ContainsFunc(args, func(arg string) bool {
-		name, _, _ := strings.Cut(filepath.Base(arg), "@")
-		return name == "codex" || name == "codex.js"
-	})
 }
 
 // mayMount reports whether this process can mount without a user namespace.

@@ -145,7 +145,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 	defer os.RemoveAll(dir)
 	check(t, os.Chown(dir, nobody, nobody))
 	check(t, copyFile("/proc/self/exe", dir+"/test"))
-	cmd := exec.Command(dir + "/test")
+	cmd := exec.Command(dir+"/test", "-test.skip=PythonAndNode") // Root's may be out of its reach.
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), outsideVariable+"="+dir, "TMPDIR=/tmp")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -353,6 +353,34 @@ func TestNestedSandbox(t *testing.T) {
 	defer b.Close()
 	if got := runIn(t, b, cfg, append(nest, "cat", "notes")...); got != "notes\n" {
 		t.Errorf("printed %q", got)
+	}
+}
+
+func TestAgentCanWriteItsState(t *testing.T) {
+	eachMethod(t, func(t *testing.T, m method) {
+		cfg := usualConfig(t, t.TempDir())
+		cfg.Args = []string{"sh", "-c", "cd src && codex exec"}
+		write(t, cfg.Home+"/.codex/state", "old\n")
+		got := runIn(t, open(t, m, cfg), cfg, "sh", "-ec", "echo new >>~/.codex/state; cat ~/.codex/state")
+		if kept := must(os.ReadFile(cfg.Home + "/.codex/state")); got != "old\nnew\n" || string(kept) != "old\n" {
+			t.Errorf("inside %q, outside %q", got, kept)
+		}
+	})
+}
+
+func TestPythonAndNodeRun(t *testing.T) {
+	needSandbox(t)
+	for _, args := range [][]string{
+		{testenv.Need(t, "python3"), "-c", "import multiprocessing as m; m.Lock(); print(open('notes').read(), end='')"},
+		{testenv.Need(t, "node"), "-e", "process.stdout.write(child_process.execSync('cat notes'))"},
+	} {
+		cfg := usualConfig(t, t.TempDir())
+		cfg.Home, cfg.Args, cfg.Env = os.Getenv("HOME"), args, os.Environ()
+		b := must(Open(t.Context(), cfg))
+		if got := runIn(t, b, cfg, args...); got != "notes\n" {
+			t.Errorf("%s printed %q", args[0], got)
+		}
+		check(t, b.Close())
 	}
 }
 

@@ -60,7 +60,7 @@ func contents(t *testing.T, dir string) map[string]string {
 		}
 		info := must(d.Info())
 		text, _ := os.ReadFile(path)
-		found[path] = fmt.Sprint(info.Mode(), info.ModTime(), text)
+		found[path] = fmt.Sprint(info.Mode(), info.ModTime(), string(text))
 		return nil
 	}))
 	return found

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -68,7 +69,7 @@ func (v *view) plan(ctx context.Context, cfg Config, ports []port) error {
 	}
 	if home, homeLinks := resolve(cfg.Home); filepath.IsAbs(cfg.Home) && home != "/" && !within(home, v.folder) {
 		links = append(links, homeLinks...)
-		if err := v.addHome(home); err != nil {
+		if err := errors.Join(v.addHome(home), v.addAgentState(ctx, cfg)); err != nil {
 			return err
 		}
 	}
@@ -136,9 +137,13 @@ func (v *view) addFolder(ctx context.Context) error {
 	if v.method != noOverlays && !v.hasMountsUnder(v.folder) && ownFolder(v.folder) {
 		return v.addOverlay(v.folder)
 	}
+	return v.addCopy(ctx, v.folder)
+}
+
+func (v *view) addCopy(ctx context.Context, path string) error {
 	dir := v.place()
-	v.add(v.folder, private, "--bind", dir)
-	return copyFolder(ctx, v.folder, dir, v.hidden, relocation{})
+	v.add(path, private, "--bind", dir)
+	return copyFolder(ctx, path, dir, v.hidden, relocation{})
 }
 
 func (v *view) addHome(home string) error {
