@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/retake/retake/internal/archive"
 	"github.com/retake/retake/internal/importer"
@@ -99,6 +100,9 @@ func (e *Engine) importText(ctx context.Context, name string, file io.Reader, re
 }
 
 func addRun(ctx context.Context, b *store.Batch, r importer.Run) error {
+	if r.Metadata.CreatedAt.IsZero() { // the file has no times
+		r.Metadata.CreatedAt = time.Now()
+	}
 	w, err := b.Add(r.Metadata)
 	if err != nil {
 		return err

@@ -50,6 +50,9 @@ func (h Host) Record(ctx context.Context, spec Spec) (Outcome, error) {
 
 	t := tape.Record(ctx, k.writer, tape.Options{Mask: mask, Snapshot: k.checkpoint, Warn: spec.Warn})
 	spec.Note(fmt.Sprintf("Recording %s. %s", m.ID, to.describe(nil)))
+	if c.agent.Caveat != "" {
+		spec.Warn(c.agent.Caveat)
+	}
 	stop := serve(ctx, l, t, to)
 	args, env := c.pointed(l, c.liveKeys())
 	exit, err := console.Run(ctx, console.Command{
@@ -69,7 +72,7 @@ func (h Host) Record(ctx context.Context, spec Spec) (Outcome, error) {
 
 // unheard says what to do about a command that made no call through the proxy.
 func (c command) unheard(to upstreams) string {
-	advice := "No model call was recorded. If the command made one, it did not go through Retake's proxy."
+	advice := "The recording saw no model call. If the command made one, it did not go through Retake's proxy."
 	for _, address := range to.inOrder() {
 		if from := address.From; from.Source == ".env" || from.Source == ".env.local" {
 			advice += fmt.Sprintf("\n%s sets %s. If the command lets that file override its environment"+

@@ -56,6 +56,9 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 		return nil, err
 	}
 	s.command = s.chooseCommand(h, live)
+	if caveat := s.command.agent.Caveat; caveat != "" {
+		return nil, fmt.Errorf("the command would not be answered from the run: %s", caveat)
+	}
 
 	config := sandbox.Config{
 		Dir: s.command.dir, Home: s.command.settings.Home(), Scratch: h.Scratch, Hide: []string{h.StoreDir},

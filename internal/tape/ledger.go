@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -31,6 +32,8 @@ type call struct {
 
 	// first is the key of the result as the agent first sent it; zero until then.
 	first run.Hash
+	// resend is set if the exchange that last carried the result failed, so a retry is due.
+	resend bool
 	// recorded is set if the log holds this call's event.
 	recorded *recordedCall
 	drifted  bool
@@ -38,9 +41,12 @@ type call struct {
 
 // An origin is where in a conversation a reply was given.
 type origin struct {
-	replyID  string
-	lastItem *wire.Item
+	replyID string
+	// items is the request's conversation. It is dropped once the result is delivered.
+	items []*wire.Item
+	// lastCall has the request's last result, and carried those that were fresh.
 	lastCall *call
+	carried  []*call
 }
 
 // A link joins a result in a request to its call.
@@ -51,16 +57,15 @@ type link struct {
 	call *call
 
 	echo   *wire.CallRef // the call as the request repeats it, if it does
-	before *wire.Item    // the item before the turn that holds echo
+	before []*wire.Item  // the conversation before the turn that holds echo
 }
 
 func originOf(body *wire.Body, links []link) origin {
-	var o origin
-	if n := len(body.Items); n > 0 {
-		o.lastItem = body.Items[n-1]
-	}
-	if n := len(links); n > 0 {
-		o.lastCall = links[n-1].call
+	o, fresh := origin{items: body.Items}, body.Fresh()
+	for _, k := range links {
+		if o.lastCall = k.call; k.call != nil && k.item >= fresh {
+			o.carried = append(o.carried, k.call)
+		}
 	}
 	return o
 }
@@ -70,6 +75,13 @@ func (l *ledger) add(asked []run.ToolCall, caller run.Event, o origin) []*call {
 	if l.byID == nil {
 		l.byID = map[string][]*call{}
 	}
+	x := caller.Exchange
+	failed := x.Status >= http.StatusMultipleChoices || x.Error != ""
+	for _, c := range o.carried {
+		if c.resend = failed; !failed {
+			c.origin.items = nil
+		}
+	}
 	var added []*call
 	previous := o.lastCall
 	for _, tc := range asked {
@@ -77,10 +89,7 @@ func (l *ledger) add(asked []run.ToolCall, caller run.Event, o origin) []*call {
 			continue
 		}
 		tc.Caller = caller.ID
-		c := &call{
-			ToolCall: tc, askedAt: time.Now(), origin: o, previous: previous,
-			doubtful: caller.Exchange.Fault != "" || caller.Exchange.Error != "",
-		}
+		c := &call{ToolCall: tc, askedAt: time.Now(), origin: o, previous: previous, doubtful: failed}
 		l.byID[tc.CallID] = append(l.byID[tc.CallID], c)
 		added, previous = append(added, c), c
 	}
@@ -123,37 +132,51 @@ func (l *ledger) best(k *link, fresh bool, follows string, taken map[*call]bool)
 		arguments = run.SumJSON([]byte(k.echo.Arguments))
 	}
 	var best *call
-	top := -1
+	var top []int
 	for _, c := range slices.Backward(candidates) {
 		same := k.echo != nil && k.echo.Name == c.Name && arguments == c.argumentsKey()
 		if taken[c] || renamed && !(same && fresh) || !same && !fresh && !c.answered() {
 			continue
 		}
-		score := 0
-		for _, evidence := range [...]bool{ // strongest first
-			same || follows != "" && follows == c.origin.replyID,
-			fresh != c.answered(),
-			k.before != nil && c.origin.lastItem != nil && k.before.Key() == c.origin.lastItem.Key(),
-			c.first == k.result.Key(),
-		} {
-			if score *= 2; evidence {
-				score++
-			}
+		evidence := []int{ // strongest first
+			weight(same || follows != "" && follows == c.origin.replyID),
+			weight(fresh == (!c.answered() || c.resend)),
+			overlap(k.before, c.origin.items),
+			weight(c.first == k.result.Key()),
 		}
-		if score > top {
-			best, top = c, score
+		if slices.Compare(evidence, top) > 0 {
+			best, top = c, evidence
 		}
 	}
 	return best
 }
 
+func weight(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// overlap counts the items that two conversations start and end with in common.
+func overlap(a, b []*wire.Item) int {
+	shorter, start, end := min(len(a), len(b)), 0, 0
+	for start < shorter && a[start].Equal(b[start]) {
+		start++
+	}
+	for start+end < shorter && a[len(a)-1-end].Equal(b[len(b)-1-end]) {
+		end++
+	}
+	return start + end
+}
+
 // listResults returns a request's results, each with the call it repeats for it.
 func listResults(body *wire.Body) []link {
 	var links, asked []link
-	var before *wire.Item
+	var before []*wire.Item
 	for i, item := range body.Items {
 		if item.FromModel && i > 0 && !body.Items[i-1].FromModel {
-			before, asked = body.Items[i-1], asked[:0]
+			before, asked = body.Items[:i], asked[:0]
 		}
 		for j := range item.Calls {
 			asked = append(asked, link{echo: &item.Calls[j], before: before})

@@ -70,6 +70,12 @@ func (item *Item) Key() run.Hash {
 	return item.key
 }
 
+// Equal reports whether two items match, tool results and all.
+func (item *Item) Equal(other *Item) bool {
+	return item == other || item.Key() == other.Key() &&
+		slices.EqualFunc(item.Results, other.Results, func(a, b *ResultRef) bool { return a.Key() == b.Key() })
+}
+
 func (item *Item) keyAt(index string) run.Hash {
 	path := []string{item.field, index}
 	if item.field[0] == '.' {

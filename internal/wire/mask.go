@@ -68,7 +68,7 @@ func (m *Mask) add(rule string) error {
 	if pattern.MatchString("") {
 		return errors.New("the expression matches empty text; write + where it has *")
 	}
-	m.texts = append(m.texts, textRule{pattern: pattern, replacement: "‹ignored›"})
+	m.texts = append(m.texts, textRule{pattern: pattern, replacement: "‹…›"}) // no letters, for a later rule to find
 	return nil
 }
 
