@@ -31,4 +31,9 @@ type AppliedEdit struct {
 	// the newer code of a fork that ran another command.
 	Snapshot Hash `json:"snapshot,omitzero"`
 	Since    Hash `json:"since,omitzero"`
+	// Format is the one in which the built-in loop speaks to Model, whose name
+	// is here as its provider knows it.
+	Format Format `json:"format,omitempty"`
+	// Resumed marks no edit, but the place at which an unfinished run went on.
+	Resumed bool `json:"resumed,omitempty"`
 }

@@ -34,6 +34,9 @@ type Event struct {
 	// Snapshot is the folder's root tree: while the provider worked on a model
 	// call, or after a tool call's round. It is zero if files were not recorded.
 	Snapshot Hash `json:"snapshot,omitzero"`
+	// Nested marks a model call made within a tool that was recorded at its
+	// source. A replay does not run the tool, and so does not expect the call.
+	Nested bool `json:"nested,omitempty"`
 
 	Exchange *Exchange `json:"exchange,omitempty"`
 	Tool     *ToolCall `json:"tool,omitempty"`
@@ -145,6 +148,12 @@ type ToolCall struct {
 	Unanswered bool `json:"unanswered,omitempty"`
 	// Edited marks a result that an edit put there.
 	Edited bool `json:"edited,omitempty"`
+	// AtSource marks a call that went through the tape, and so does not run again.
+	AtSource bool `json:"at_source,omitempty"`
+	// Supplied marks a result that a person gave to resume, and Lenient one that
+	// was recorded for other arguments.
+	Supplied bool `json:"supplied,omitempty"`
+	Lenient  bool `json:"lenient,omitempty"`
 }
 
 // A Result is what a tool gave back.
@@ -176,11 +185,27 @@ type Decision struct {
 	Reasoning    string          `json:"reasoning"`
 	Alternatives json.RawMessage `json:"alternatives,omitempty"`
 	ContextRef   json.RawMessage `json:"context_ref,omitempty"`
+
+	// CallID and Caller are set, as in a ToolCall, if a model decided by calling DecisionTool.
+	CallID string `json:"call_id,omitempty"`
+	Caller string `json:"caller,omitempty"`
+	// Original is what the agent decided, if an edit has replaced it.
+	Original *string `json:"original,omitempty"`
 }
+
+// DecisionTool is the tool through which a model declares a decision.
+const DecisionTool = "emit_decision"
+
+// The kinds of Runtime, and the JSON of their values.
+const (
+	KindNow  = "now"         // milliseconds since the epoch
+	KindUUID = "random_uuid" // a string
+	KindInt  = "random_int"  // an integer from 0 up to, but not including, Below
+)
 
 // A Runtime is a time, uuid or random number that an agent drew.
 type Runtime struct {
-	// Kind is "now", "random_uuid" or "random_int".
 	Kind  string          `json:"kind"`
+	Below int64           `json:"below,omitempty"`
 	Value json.RawMessage `json:"value"`
 }

@@ -39,6 +39,10 @@ type Metadata struct {
 	Edits []AppliedEdit `json:"edits,omitempty"`
 
 	Command *Command `json:"command,omitempty"`
+	Agent   *Agent   `json:"agent,omitempty"`
+	// Answer is the built-in loop's last words.
+	Answer string `json:"answer,omitempty"`
+	Needs  *Needs `json:"needs,omitempty"`
 	// Ignore holds the user's rules for what matching overlooks.
 	Ignore []string `json:"ignore,omitempty"`
 	// Imported marks a run that came from a file. Its command is never executed.
@@ -127,8 +131,12 @@ func (m Metadata) Trees() []Hash {
 
 // Blobs lists the blobs, other than trees, that the metadata refers to.
 func (m Metadata) Blobs() []Hash {
-	if m.Command == nil {
-		return nil
+	var blobs []Hash
+	if m.Command != nil {
+		blobs = append(blobs, m.Command.Stdin)
 	}
-	return nonZero([]Hash{m.Command.Stdin})
+	if m.Agent != nil && m.Agent.Detached != nil {
+		blobs = append(blobs, m.Agent.Detached.Request, m.Agent.Detached.Rest)
+	}
+	return nonZero(blobs)
 }
