@@ -53,7 +53,6 @@ func Main(ctx context.Context, args []string, streams Streams, config engine.Con
 	root := a.root()
 	root.SetArgs(args)
 	root.SetIn(a.In)
-	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	err := root.ExecuteContext(ctx)
 	if failed := a.out.Err(); failed != nil {
@@ -80,6 +79,7 @@ RUN is a run's id, a unique prefix of one, or "last". EVENT is a number or an id
   retake fork bug --at 6 --output '{"stock": 0}' --name what-if
   retake diff what-if`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: checkFlags,
 	}
 	root.PersistentFlags().StringVar(&a.config.Store, "store", "", "the store's `folder` (default $RETAKE_STORE, or $XDG_DATA_HOME/retake)")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print data as JSON")
@@ -99,6 +99,8 @@ RUN is a run's id, a unique prefix of one, or "last". EVENT is a number or an id
 			root.AddCommand(c)
 		}
 	}
+	root.SetOut(a.Out) // the completion command takes it when it is made
+	addBuiltIns(root)
 	return root
 }
 
@@ -107,23 +109,6 @@ func version() string {
 		return info.Main.Version
 	}
 	return "(devel)"
-}
-
-func usageError(c *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nusage: %s\n       %s --help", err, c.UseLine(), c.CommandPath())
-}
-
-// takes checks that a command has from least to most arguments; most may be -1.
-func takes(least, most int) cobra.PositionalArgs {
-	return func(c *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(c, errors.New("an argument is missing"))
-		case most >= 0 && len(args) > most:
-			return usageError(c, fmt.Errorf("unexpected argument %q", args[most]))
-		}
-		return nil
-	}
 }
 
 // withEngine returns a command's body, which has the store open.

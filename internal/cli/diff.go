@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,6 +27,9 @@ base. The exit status is 1 if the runs differ.`,
   retake diff what-if --patch | git apply`,
 		Args: takes(1, 2), ValidArgsFunction: a.completeRuns(2),
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			if slices.Contains(args, "") { // an empty second RUN would pass for none
+				return errors.New("a RUN is empty")
+			}
 			comparison, err := e.Compare(ctx, args[0], append(args, "")[1])
 			switch {
 			case err != nil:

@@ -33,13 +33,16 @@ exact bytes too, and imports without loss. JSON is for other tools to read.`,
 			}
 			if format == "" {
 				format = "archive"
-				if strings.EqualFold(filepath.Ext(file), ".json") || a.json && file == "" {
+				if strings.EqualFold(filepath.Ext(file), ".json") || a.json && (file == "" || file == "-") {
 					format = "json"
 				}
 			}
 			var write func(io.Writer) error
 			switch format {
 			case "archive":
+				if a.json && (file == "" || file == "-") {
+					return errors.New("an archive and --json cannot share stdout: add -o FILE")
+				}
 				write = func(w io.Writer) error { return e.WriteArchive(ctx, w, r) }
 				if file == "" && isTerminal(a.Out) {
 					file = r.Metadata.ID + ".retake"

@@ -83,6 +83,10 @@ func readEdit(flags *pflag.FlagSet) (edit run.Edit, err error) {
 			if err != nil {
 				return edit, fmt.Errorf("--%s: %w", name, err)
 			}
+			// A tool may well print nothing, but an empty prompt file is a mishap.
+			if given := f.Value.String(); name != "output" && given != "" && strings.TrimSpace(text) == "" {
+				return edit, fmt.Errorf("--%s: %q has no text", name, given)
+			}
 			*to = &text
 		}
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func (e *Engine) importText(ctx context.Context, name string, file io.Reader, re
 	}
 	runs, err := importer.Read(name, data)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(errors.Unwrap(err), err) // the caller names the file
 	}
 	if rename != "" {
 		if len(runs) != 1 {
