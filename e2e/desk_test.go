@@ -82,10 +82,10 @@ func sandboxDesk(t *testing.T) *desk {
 func doing(commands ...string) string { return "run: " + strings.Join(commands, " ;; ") }
 
 // record records the agent running commands. The nth is event 2n.
-func (d *desk) record(name string, commands ...string) result {
+func (d *desk) record(name string, commands ...string) {
 	d.t.Helper()
-	defer d.newTurns()
-	return d.ok("record", "--name", name, "--", "agent", doing(commands...))
+	d.ok("record", "--name", name, "--", "agent", doing(commands...))
+	d.newTurns()
 }
 
 // newTurns returns the provider's turns since the last call, or since record.
