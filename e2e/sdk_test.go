@@ -236,7 +236,7 @@ func TestAgentWithDotenv(t *testing.T) {
 	t.Run("that overrides gets advice", func(t *testing.T) {
 		w, provider, command := setUp(t, "--override")
 		writeDotenv(w, provider.URL+"/v1")
-		recordAs(w, "unseen", command).says("It is open.", "No model call", "RETAKE_URL", "--port")
+		recordAs(w, "unseen", command).says("It is open.", "no model call", "RETAKE_URL", "--port")
 	})
 
 	t.Run("that overrides can use RETAKE_URL", func(t *testing.T) {
