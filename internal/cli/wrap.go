@@ -27,6 +27,7 @@ func newRunFlags(c *cobra.Command, spec *engine.Spec) {
 func sandboxFlags(c *cobra.Command, spec *engine.Spec) {
 	c.Flags().StringArrayVar(&spec.Allow, "allow", nil, "let the command reach one service, `HOST:PORT`; may be repeated")
 	c.Flags().BoolVar(&spec.Network, "network", false, "let the command reach the whole network")
+	c.Flags().BoolVar(&spec.NestedSandbox, "nested-sandbox", false, "let the command make sandboxes of its own, with a weaker guard on Unix sockets")
 	c.Flags().BoolVar(&spec.NoSandbox, "no-sandbox", false, "run in a scratch copy of the folder, with nothing else confined")
 }
 

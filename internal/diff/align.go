@@ -53,7 +53,7 @@ func entries(ctx context.Context, src snapshot.Source, side, other Side) ([]*ent
 const maxReaders = 8
 
 func isEdited(m run.Metadata, e *run.Event) bool {
-	if e.Tool != nil && e.Tool.Edited || m.ForkPoint != nil && m.ForkPoint.EventID == e.ID {
+	if e.Tool != nil && e.Tool.Edited || e.Decision != nil && e.Decision.Original != nil || m.ForkPoint != nil && m.ForkPoint.EventID == e.ID {
 		return true
 	}
 	return slices.ContainsFunc(m.Edits, func(edit run.AppliedEdit) bool { return edit.At == e.Number })

@@ -136,6 +136,8 @@ func (e *entry) readTool(f fields) error {
 		Server:     optional[bool](f, "server"),
 		Unanswered: optional[bool](f, "unanswered"),
 		Edited:     optional[bool](f, "edited"),
+		Supplied:   optional[bool](f, "supplied"),
+		Lenient:    optional[bool](f, "lenient"),
 	}
 	if other := result["error"]; other.Type == gjson.JSON || other.Type == gjson.True {
 		e.Tool.Result.Error = cmp.Or(other.Get("message").Str, other.Raw)
@@ -152,6 +154,9 @@ func (e *entry) readDecision(f fields) error {
 	text := f["decision"].String()
 	optional[string](f, "decision") // any other value is kept beside its text
 	e.Decision = &run.Decision{Decision: text, Label: optional[string](f, "label"), Reasoning: optional[string](f, "reasoning")}
+	if optional[bool](f, "edited") {
+		e.Decision.Original = new(optional[string](f, "replaced"))
+	}
 	if v := f.take("alternatives"); v.Exists() {
 		e.Decision.Alternatives = []byte(v.Raw)
 	}

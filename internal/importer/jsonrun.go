@@ -171,6 +171,10 @@ func (r *Run) addEvents(entries []*entry) {
 				e.Tool.Caller, e.Tool.CallID = entries[call.reply].ID, call.id
 				unsent.add(callKey{id: call.id}, call.reply, i)
 			}
+		case e.Decision != nil:
+			if call := asked.answer(callKey{name: run.DecisionTool}); call != nil {
+				e.Decision.Caller, e.Decision.CallID = entries[call.reply].ID, call.id
+			}
 		}
 		e.Extra = e.unknown.rest()
 		r.Events = append(r.Events, e.Event)

@@ -94,15 +94,7 @@ func route(r *http.Request) (run.Provider, string) {
 		}
 	}
 	endpoint := wire.Endpoint(path)
-	switch wire.FormatOf(r.Method, endpoint) {
-	case run.FormatChat, run.FormatResponses:
-		return run.OpenAI, endpoint
-	default:
-		if strings.HasPrefix(endpoint, "/messages") || r.Header.Get("Anthropic-Version") != "" || r.Header.Get("X-Api-Key") != "" {
-			return run.Anthropic, endpoint
-		}
-		return run.OpenAI, endpoint
-	}
+	return wire.ProviderOf(r.Method, endpoint, r.Header), endpoint
 }
 
 type bufferPool struct{ pool sync.Pool }

@@ -47,6 +47,21 @@ type Event struct {
 	Extra map[string]json.RawMessage `json:"extra,omitempty"`
 }
 
+// Call returns the id of the model call that asked for a tool call or decision,
+// and the provider's id for what it asked. Both are empty if no model did.
+func (e Event) Call() (caller, callID string) {
+	switch {
+	case e.Tool != nil:
+		return e.Tool.Caller, e.Tool.CallID
+	case e.Decision != nil:
+		return e.Decision.Caller, e.Decision.CallID
+	}
+	return "", ""
+}
+
+// IsModelCall reports whether e is an exchange in which a model was asked to reply.
+func (e Event) IsModelCall() bool { return e.Exchange != nil && e.Exchange.Format != FormatPlain }
+
 // Format names the shape of an exchange's bodies.
 type Format string
 
@@ -106,6 +121,9 @@ type Exchange struct {
 	Prompt string `json:"prompt,omitempty"`
 	Usage  Usage  `json:"usage,omitzero"`
 }
+
+// Failed reports whether the exchange ended with anything but a whole, good reply.
+func (x *Exchange) Failed() bool { return x.Status >= 300 || x.Error != "" }
 
 // Usage counts tokens. As in Anthropic's API, InputTokens leaves out those
 // read from or written to the cache, whichever provider served the call.

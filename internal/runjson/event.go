@@ -91,12 +91,18 @@ func (o *object) tool(t *run.ToolCall, extra map[string]json.RawMessage) {
 	setNonZero(o, "server", t.Server)
 	setNonZero(o, "unanswered", t.Unanswered)
 	setNonZero(o, "edited", t.Edited)
+	setNonZero(o, "supplied", t.Supplied)
+	setNonZero(o, "lenient", t.Lenient)
 }
 
 func (o *object) decision(d *run.Decision) {
 	o.set("decision", d.Decision)
 	o.set("label", d.Label)
 	o.set("reasoning", d.Reasoning)
+	if d.Original != nil {
+		o.set("edited", true)
+		o.set("replaced", *d.Original)
+	}
 	if len(d.Alternatives) > 0 {
 		o.set("alternatives", d.Alternatives)
 	}

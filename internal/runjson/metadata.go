@@ -30,6 +30,8 @@ func Metadata(m run.Metadata) json.RawMessage {
 	setNonZero(&o, "error", m.Error)
 	setNonZero(&o, "goal", m.Goal)
 	setNonZero(&o, "model", m.Model)
+	setNonZero(&o, "answer", m.Answer)
+	setNonZero(&o, "needs", m.Needs)
 	setNonZero(&o, "base_run_id", m.BaseRunID)
 	if m.ForkPoint != nil {
 		var point object

@@ -17,11 +17,7 @@ import (
 // makes the edit, and records what follows as a new run. If the command never
 // comes to the edit, the Outcome has a Divergence and nothing is stored.
 func (h Host) Fork(ctx context.Context, base run.Metadata, events []run.Event, at int, edit run.Edit, spec Spec) (Outcome, error) {
-	var err error
-	if edit.Model, err = modelOnWire(edit.Model, events, at); err != nil {
-		return Outcome{}, err
-	}
-	script, err := tape.Branch(tape.Script{Events: events, Edits: base.Edits}, at, edit)
+	script, err := Branch(base, events, at, edit)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -30,43 +26,79 @@ func (h Host) Fork(ctx context.Context, base run.Metadata, events []run.Event, a
 		return Outcome{}, err
 	}
 	defer s.close()
+	to, err := s.upstreams(providersOf(events))
+	if err != nil {
+		return Outcome{}, err
+	}
+	m, err := newRun(Forked(base, events[at-1], edit), spec)
+	if err != nil {
+		return Outcome{}, err
+	}
 	script = s.script(script)
-	used := providersOf(events)
-	to, err := s.upstreams(used)
-	if err != nil {
-		return Outcome{}, err
-	}
-	m, err := newRun(s.spec, s.describe(to))
-	if err != nil {
-		return Outcome{}, err
-	}
-	m.BaseRunID, m.ForkPoint = base.ID, &run.ForkPoint{EventID: events[at-1].ID, Number: at}
-	m.Edit, m.Edits = &edit, script.Edits
+	m.Workflow, m.Agent, m.Command, m.Edits = run.WorkflowCommand, nil, s.describe(to), script.Edits
 
-	k := &keeper{warn: spec.Warn}
-	if !spec.NoFiles && (base.Command == nil || !base.StartSnapshot.IsZero()) {
-		k.folder = s.folder
-	}
+	k := s.keeper()
 	if k.writer, err = h.create(ctx, m); err != nil {
 		return Outcome{}, err
 	}
-	discard := func(err error) (Outcome, error) { return Outcome{}, errors.Join(err, k.writer.Discard(ctx)) }
 	if err := k.begin(ctx); err != nil {
-		return discard(err)
+		return Outcome{}, errors.Join(err, k.abandon(ctx))
 	}
+	spec.Note(fmt.Sprintf("Forking %s at event %d as %s. After the edit, %s", base.ID, at, m.ID, to.describe(providersOf(events))))
+	return s.goOn(ctx, k, script, to)
+}
+
+// Resume runs an unfinished run's command again, answered from the run, and
+// adds what follows to it. As in a fork, the user's folder is not touched.
+func (h Host) Resume(ctx context.Context, m run.Metadata, events []run.Event, spec Spec) (Outcome, error) {
+	s, err := h.setStage(ctx, m, events, spec, true)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer s.close()
+	to, err := s.upstreams(providersOf(events))
+	if err != nil {
+		return Outcome{}, err
+	}
+	script, k := tape.Continued(scriptOf(m, events)), s.keeper()
+	if err := h.reopen(ctx, k, m, script); err != nil {
+		return Outcome{}, err
+	}
+	spec.Note(fmt.Sprintf("Resuming %s in a sandbox; retake checkout gives its files. After event %d, %s", m.ID, len(events), to.describe(providersOf(events))))
+	return s.goOn(ctx, k, script, to)
+}
+
+// Branch returns the script of a fork whose agent builds its own requests, so
+// that the tape can change their model but not their provider.
+func Branch(base run.Metadata, events []run.Event, at int, edit run.Edit) (script tape.Script, err error) {
+	if edit.Model, err = modelOnWire(edit.Model, events, at); err != nil {
+		return script, err
+	}
+	return tape.Branch(scriptOf(base, events), at, edit)
+}
+
+// keeper returns a keeper, as yet without a writer, that records the files if the base did.
+func (s *stage) keeper() *keeper {
+	if s.spec.NoFiles || s.base.Command != nil && s.base.StartSnapshot.IsZero() {
+		return &keeper{}
+	}
+	return &keeper{folder: s.folder}
+}
+
+// goOn plays the command against a script, and records from its end on.
+func (s *stage) goOn(ctx context.Context, k *keeper, script tape.Script, to upstreams) (Outcome, error) {
 	opts := s.options()
 	opts.Snapshot = k.checkpoint
 	t, err := tape.Fork(ctx, script, s.source, k.writer, opts)
-	if err != nil {
-		return discard(err)
+	var exit console.Exit
+	if err == nil {
+		s.announce(script.Events)
+		exit, err = s.play(ctx, t, to, s.command.liveKeys(), console.Command{Input: &k.input, Continue: true})
 	}
-	spec.Note(fmt.Sprintf("Forking %s at event %d as %s. After the edit, %s", base.ID, at, m.ID, to.describe(used)))
-	s.announce(script.Events)
-	exit, err := s.play(ctx, t, to, s.command.liveKeys(), console.Command{Input: &k.input, Continue: true})
 	if err != nil {
-		return discard(err)
+		return Outcome{}, errors.Join(err, k.abandon(ctx))
 	}
-	return k.end(ctx, t, exit)
+	return k.endCommand(ctx, t, exit, s.spec.Warn)
 }
 
 // upstreams returns where a fork's live calls go, having checked that they can
@@ -90,7 +122,7 @@ func (s *stage) upstreams(used []run.Provider) (upstreams, error) {
 				s.base.ID, then, p.URLVars[0], now)
 		}
 		if slices.Contains(s.recorded.Keys, p.KeyVar) && s.command.agent.Name == "" && s.command.settings.Get(p.KeyVar) == "" {
-			return nil, fmt.Errorf("a fork calls the model after its edit: set %s, as it was when run %q was recorded", p.KeyVar, s.base.ID)
+			return nil, fmt.Errorf("the model is to be called live: set %s, as it was when run %q was recorded", p.KeyVar, s.base.ID)
 		}
 	}
 	return to, nil
@@ -115,7 +147,7 @@ func modelOnWire(model string, events []run.Event, at int) (string, error) {
 	}
 	var x *run.Exchange // the first model call from the edit on, or else the last before it
 	for _, e := range events {
-		if e.Exchange != nil && e.Exchange.Format != run.FormatPlain {
+		if e.IsModelCall() {
 			if x = e.Exchange; e.Number >= at {
 				break
 			}
@@ -127,7 +159,7 @@ func modelOnWire(model string, events []run.Event, at int) (string, error) {
 	case strings.HasPrefix(x.Model, "anthropic/") || strings.HasPrefix(x.Model, "openai/"):
 		return model, nil
 	case x.Provider != run.Provider(provider):
-		return "", fmt.Errorf("the command speaks to %s, and cannot be made to use %s: choose one of that provider's models", x.Provider, model)
+		return "", fmt.Errorf("the agent speaks to %s, and cannot be made to use %s: choose one of that provider's models, or fork --detached", x.Provider, model)
 	}
 	return name, nil
 }

@@ -20,7 +20,8 @@ type keeper struct {
 	writer *store.Writer
 	folder *snapshot.Folder // nil if files are not recorded
 	input  console.Input
-	warn   func(string)
+	// before is the metadata that a resumed run had.
+	before *run.Metadata
 
 	mu           sync.Mutex
 	inputVersion int
@@ -66,27 +67,55 @@ func (k *keeper) saveInput(ctx context.Context) error {
 	return k.writer.Update(ctx, func(m *run.Metadata) { m.Command.Stdin = hash })
 }
 
-// end closes the run, or discards it if it is a fork that never came to its edit.
-func (k *keeper) end(ctx context.Context, t *tape.Tape, exit console.Exit) (Outcome, error) {
+// abandon gives up a fork, or leaves a resumed run as it was.
+func (k *keeper) abandon(ctx context.Context) error {
+	if k.before == nil {
+		return k.writer.Discard(ctx)
+	}
+	ctx = context.WithoutCancel(ctx)
+	return errors.Join(k.writer.Update(ctx, func(m *run.Metadata) { *m = *k.before }), k.writer.Close(ctx))
+}
+
+// end closes the run, whose status conclude sets, or abandons it if the agent
+// never came to where it goes live.
+func (k *keeper) end(ctx context.Context, t *tape.Tape, conclude func(*run.Metadata)) (Outcome, error) {
 	ctx = context.WithoutCancel(ctx)
 	last, snapshotErr := k.checkpoint(ctx)
 	report, err := t.Finish(ctx, last)
-	outcome := Outcome{Exit: exit, Report: report}
+	outcome := Outcome{Report: report}
 	if report.Divergence != nil {
-		return outcome, errors.Join(err, k.writer.Discard(ctx))
+		return outcome, errors.Join(err, k.abandon(ctx))
 	}
 	if err == nil && snapshotErr != nil {
 		err = fmt.Errorf("take the last snapshot: %w", snapshotErr)
 	}
-	if k.input.Truncated() {
-		k.warn("The command read more input than a run keeps, so a replay will give it only the start.")
-	}
 	updateErr := k.writer.Update(ctx, func(m *run.Metadata) {
-		m.Status, m.EndSnapshot, m.Command.ExitCode = statusOf(exit), last, &exit.Code
-		if err != nil {
+		m.EndSnapshot = last
+		if conclude(m); err != nil {
 			m.Status, m.Error = run.StatusInterrupted, err.Error()
 		}
 	})
 	outcome.Run = k.writer.Metadata()
 	return outcome, cmp.Or(err, updateErr, k.writer.Close(ctx))
+}
+
+// endCommand is end for a wrapped command.
+func (k *keeper) endCommand(ctx context.Context, t *tape.Tape, exit console.Exit, warn func(string)) (Outcome, error) {
+	if k.input.Truncated() {
+		warn(fmt.Sprintf("The command read more than the %d MB of input that a run keeps, so a replay will give it only the start.", console.MaxInput>>20))
+	}
+	outcome, err := k.end(ctx, t, func(m *run.Metadata) { m.Status, m.Command.ExitCode = statusOf(exit), &exit.Code })
+	outcome.Exit = exit
+	return outcome, err
+}
+
+func statusOf(exit console.Exit) run.Status {
+	const byInterrupt = 130 // a shell's status after Ctrl-C, which many programs copy
+	switch {
+	case exit.Signal != "" || exit.Code == byInterrupt:
+		return run.StatusInterrupted
+	case exit.Code != 0:
+		return run.StatusFailed
+	}
+	return run.StatusOK
 }

@@ -70,7 +70,7 @@ func (c command) replayKeys(had []string, used []run.Provider) map[string]string
 }
 
 // hideSecrets returns a command line to store. The shell may have put a
-// variable's value there, or the user a literal header or URL.
+// variable's value there, or the user a literal flag, header, assignment or URL.
 func hideSecrets(args []string, s settings.Settings) []string {
 	var pairs []string
 	for _, name := range s.Names(isSecretVar) {
@@ -79,21 +79,34 @@ func hideSecrets(args []string, s settings.Settings) []string {
 		}
 	}
 	fromVars := strings.NewReplacer(pairs...)
-	const value = `[\w.~+/=-]{12,}`
-	literal := regexp.MustCompile(`(?i)(authorization: *\w+ |api-key: *|[?&](?:api[_-]?)?(?:key|token)=|^--api-key=|://[^\s/:@]+:)(` + value + `)`)
+	const (
+		secretName = `[\w-]*(?:key|token|secret|password)`
+		// A credential is long and has a digit or a dash, which keeps a prompt's words out of it.
+		value = `([\w~+][\w.~+/=-]{11,})`
+	)
+	named := regexp.MustCompile(`(?i)(?:(` + secretName + `)(?:=|: *)|(?:^|\s)-` + secretName + `\s+|authorization: *\w+ )["']?` + value)
+	inURL := regexp.MustCompile(`()://[^\s/:@]+:([^\s/@$]+)@`)
+	flag := regexp.MustCompile(`(?i)^-` + secretName + `$`)
 	hidden := make([]string, len(args))
 	for i, arg := range args {
-		arg = fromVars.Replace(arg)
-		if i > 0 && args[i-1] == "--api-key" && !strings.Contains(arg, markStart) {
-			arg = lostSecret
+		lead := ""
+		if i > 0 && flag.MatchString(args[i-1]) {
+			lead = args[i-1] + " "
 		}
-		for _, at := range slices.Backward(literal.FindAllStringSubmatchIndex(arg, -1)) {
-			// After "//host:" stand a port and a path, unless an "@" follows.
-			if !strings.HasPrefix(arg[at[2]:], "://") || strings.HasPrefix(arg[at[5]:], "@") {
-				arg = arg[:at[4]] + lostSecret + arg[at[5]:]
+		arg = lead + fromVars.Replace(arg)
+		for _, pattern := range []*regexp.Regexp{named, inURL} {
+			for _, at := range slices.Backward(pattern.FindAllStringSubmatchIndex(arg, -1)) {
+				secret, mark := arg[at[4]:at[5]], lostSecret
+				if strings.HasPrefix(secret, markStart) || pattern == named && !strings.ContainsAny(secret, "0123456789-") {
+					continue
+				}
+				if at[2] >= 0 && isSecretVar(arg[at[2]:at[3]]) && !strings.Contains(arg[at[2]:at[3]], "-") {
+					mark = markStart + arg[at[2]:at[3]] + markEnd // so that a fork takes it from that variable
+				}
+				arg = arg[:at[4]] + mark + arg[at[5]:]
 			}
 		}
-		hidden[i] = arg
+		hidden[i] = arg[len(lead):]
 	}
 	return hidden
 }

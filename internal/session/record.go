@@ -30,11 +30,11 @@ func (h Host) Record(ctx context.Context, spec Spec) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	m, err := newRun(spec, c.describe(to, port(l), spec.Port != 0))
+	m, err := newRun(run.Metadata{Workflow: run.WorkflowCommand, Command: c.describe(to, port(l), spec.Port != 0)}, spec)
 	if err != nil {
 		return Outcome{}, err
 	}
-	k := &keeper{warn: spec.Warn}
+	k := &keeper{}
 	if !spec.NoFiles {
 		if k.folder, err = h.openFolder(h.Dir, h.Dir, spec.Warn); err != nil {
 			return Outcome{}, err
@@ -63,7 +63,7 @@ func (h Host) Record(ctx context.Context, spec Spec) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, errors.Join(err, k.writer.Discard(ctx))
 	}
-	outcome, err := k.end(ctx, t, exit)
+	outcome, err := k.endCommand(ctx, t, exit, spec.Warn)
 	if err == nil && outcome.Run.Totals.Events == 0 {
 		spec.Warn(c.unheard(to))
 	}
@@ -81,15 +81,4 @@ func (c command) unheard(to upstreams) string {
 	}
 	return advice + "\nRetake sets ANTHROPIC_BASE_URL and OPENAI_BASE_URL. An agent that reads neither needs its base URL" +
 		" set to $RETAKE_URL; if that stands in a file, write http://127.0.0.1:PORT there and record with --port PORT."
-}
-
-func statusOf(exit console.Exit) run.Status {
-	const byInterrupt = 130 // a shell's status after Ctrl-C, which many programs copy
-	switch {
-	case exit.Signal != "" || exit.Code == byInterrupt:
-		return run.StatusInterrupted
-	case exit.Code != 0:
-		return run.StatusFailed
-	}
-	return run.StatusOK
 }

@@ -16,7 +16,7 @@ func (h Host) Replay(ctx context.Context, m run.Metadata, events []run.Event, sp
 		return Outcome{}, err
 	}
 	defer s.close()
-	t, err := tape.Replay(ctx, s.script(tape.Script{Events: events, Edits: m.Edits}), s.source, s.options())
+	t, err := tape.Replay(ctx, s.script(scriptOf(m, events)), s.source, s.options())
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -1,5 +1,5 @@
-// Package session puts a tape, snapshots, the proxy and a sandbox together for
-// one run of a wrapped command.
+// Package session puts together what one run needs: a tape and, for a wrapped
+// command, snapshots, the proxy and a sandbox.
 package session
 
 import (
@@ -51,12 +51,16 @@ type Spec struct {
 	// Allow, Network and NoSandbox loosen the confinement of a replay or fork.
 	Allow              []string
 	Network, NoSandbox bool
+	// NestedSandbox lets the command make sandboxes of its own.
+	NestedSandbox bool
 
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Note is told what is about to happen, and Warn what has gone wrong. They
 	// may be called from any goroutine.
 	Note, Warn func(string)
+	// OnEvent, if set, is told of each event of a Program as it is recorded or played.
+	OnEvent func(run.Event)
 }
 
 // An Outcome is how a session ended.
@@ -64,6 +68,9 @@ type Outcome struct {
 	// Run is the new run, or the one replayed. Its ID is empty if nothing was stored.
 	Run  run.Metadata
 	Exit console.Exit
+	// Answer and Failure are what a Program returned.
+	Answer  string
+	Failure error
 	tape.Report
 	// Files lists how a replay's folder differs at the end from the recorded one.
 	Files []snapshot.Change
@@ -73,13 +80,57 @@ type Outcome struct {
 // the error in its own way. One that retries for ever is then stopped.
 const straggleTime = 10 * time.Second
 
-// newRun starts a run's metadata.
-func newRun(spec Spec, command *run.Command) (run.Metadata, error) {
-	m := run.Metadata{
-		ID: cmp.Or(spec.Name, run.NewID()), CreatedAt: time.Now(), Workflow: run.WorkflowCommand,
-		Status: run.StatusRunning, Command: command, Ignore: spec.Ignore,
+// Forked starts the metadata of a fork of base at the event at.
+func Forked(base run.Metadata, at run.Event, edit run.Edit) run.Metadata {
+	return run.Metadata{
+		Workflow: base.Workflow, Agent: base.Agent, Ignore: base.Ignore,
+		BaseRunID: base.ID, ForkPoint: &run.ForkPoint{EventID: at.ID, Number: at.Number}, Edit: &edit,
 	}
+}
+
+// newRun completes a new run's metadata.
+func newRun(m run.Metadata, spec Spec) (run.Metadata, error) {
+	m.ID, m.CreatedAt, m.Status = cmp.Or(spec.Name, run.NewID()), time.Now(), run.StatusRunning
+	m.Ignore = joinRules(m.Ignore, spec.Ignore)
 	return m, run.CheckID(m.ID)
+}
+
+func scriptOf(m run.Metadata, events []run.Event) tape.Script {
+	s := tape.Script{Events: events, Edits: m.Edits}
+	if m.Agent != nil && m.Agent.Detached != nil {
+		s.Skip = min(m.Agent.Detached.From, len(events))
+	}
+	return s
+}
+
+// checkPlayable reports why no agent can be answered from a run.
+func checkPlayable(m run.Metadata, s tape.Script) error {
+	switch {
+	case m.Status == run.StatusRunning:
+		return fmt.Errorf("run %q is still being recorded", m.ID)
+	case slices.ContainsFunc(s.Events[s.Skip:], func(e run.Event) bool { return e.Exchange != nil && e.Exchange.Format == run.FormatNeutral }):
+		return fmt.Errorf("run %q came from a JSON file, which lacks the bytes that an agent would be answered with", cmp.Or(m.ID, m.BaseRunID))
+	}
+	return nil
+}
+
+// reopen gives k the writer of an unfinished run, which is to go on as script says.
+func (h Host) reopen(ctx context.Context, k *keeper, m run.Metadata, script tape.Script) (err error) {
+	if k.writer, err = h.Store.Reopen(ctx, m.ID); err != nil {
+		return err
+	}
+	before := k.writer.Metadata()
+	if before.Totals.Events != len(script.Events) {
+		return errors.Join(fmt.Errorf("run %q has gone on meanwhile: look at it with retake show %[1]s", m.ID), k.writer.Close(ctx))
+	}
+	k.before = &before
+	err = k.writer.Update(ctx, func(m *run.Metadata) {
+		m.Status, m.Error, m.Needs, m.Edits, m.EndSnapshot = run.StatusRunning, "", nil, script.Edits, run.Hash{}
+	})
+	if err != nil {
+		return errors.Join(err, k.abandon(ctx))
+	}
+	return nil
 }
 
 func (h Host) create(ctx context.Context, m run.Metadata) (*store.Writer, error) {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -45,8 +47,7 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 		return nil, err
 	}
 	s := &stage{spec: spec, base: base, source: h.Store.Reader(), input: &console.Input{}, diverged: make(chan struct{})}
-	s.spec.Ignore = joinRules(base.Ignore, spec.Ignore)
-	if s.mask, err = wire.NewMask(s.spec.Ignore); err != nil {
+	if s.mask, err = wire.NewMask(joinRules(base.Ignore, spec.Ignore)); err != nil {
 		return nil, err
 	}
 	if base.Command != nil {
@@ -62,7 +63,8 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 
 	config := sandbox.Config{
 		Dir: s.command.dir, Home: s.command.settings.Home(), Scratch: h.Scratch, Hide: []string{h.StoreDir},
-		Port: spec.Port, Allow: spec.Allow, Network: spec.Network, Off: spec.NoSandbox, Args: s.command.args, Env: s.command.env,
+		Port: spec.Port, Allow: spec.Allow, Network: spec.Network, Off: spec.NoSandbox, Nested: spec.NestedSandbox,
+		Args: s.command.args, Env: s.command.env,
 	}
 	if config.Port == 0 && s.recorded.FixedPort {
 		config.Port = s.recorded.Port
@@ -70,7 +72,7 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 	if s.box, err = sandbox.Open(ctx, config); err != nil {
 		if errors.Is(err, sandbox.ErrUnavailable) {
 			err = fmt.Errorf("%w\nThe command's tools run again, and without a sandbox nothing keeps them from your files or the network."+
-				" To run it in a scratch copy all the same, add --no-sandbox", err)
+				" To run it in a scratch copy all the same, add --no-sandbox; to fork without running it, use fork --detached", err)
 		}
 		return nil, err
 	}
@@ -91,11 +93,10 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 }
 
 func checkRunnable(m run.Metadata, events []run.Event, spec Spec) error {
+	if err := checkPlayable(m, tape.Script{Events: events}); err != nil {
+		return err
+	}
 	switch {
-	case m.Status == run.StatusRunning:
-		return fmt.Errorf("run %q is still being recorded", m.ID)
-	case slices.ContainsFunc(events, func(e run.Event) bool { return e.Exchange != nil && e.Exchange.Format == run.FormatNeutral }):
-		return fmt.Errorf("run %q came from a JSON file, which lacks the bytes that a command would be answered with", m.ID)
 	case len(spec.Args) > 0:
 		return nil
 	case m.Command == nil || len(m.Command.Args) == 0:
@@ -166,6 +167,12 @@ func (s *stage) moves() []wire.Move {
 	const shortest = len("/a")
 	dir, home := s.wirePaths()
 	all := []wire.Move{{From: s.box.Dir(), To: dir}, {From: s.command.settings.Home(), To: home}}
+	if s.command.agent.Name != "" { // Claude Code names a folder of its own after the project's path
+		memory := func(home, dir string) string {
+			return filepath.Join(home, ".claude", "projects", regexp.MustCompile(`[^A-Za-z0-9]`).ReplaceAllString(dir, "-"))
+		}
+		all = append(all, wire.Move{From: memory(s.command.settings.Home(), s.box.Dir()), To: memory(home, dir)})
+	}
 	all = slices.DeleteFunc(all, func(m wire.Move) bool { return len(m.From) < shortest || len(m.To) < shortest })
 	if !slices.ContainsFunc(all, func(m wire.Move) bool { return m.From != m.To }) {
 		return nil
@@ -189,7 +196,7 @@ func (s *stage) script(script tape.Script) tape.Script {
 
 func (s *stage) options() tape.Options {
 	return tape.Options{
-		Mask: s.mask, Moves: s.moves(), SetFolder: s.setFolder, Warn: s.spec.Warn,
+		Mask: s.mask, Moves: s.moves(), SetFolder: s.setFolder, Follow: s.follow, Warn: s.spec.Warn,
 		Diverged: func() { close(s.diverged) },
 	}
 }
@@ -200,10 +207,7 @@ func (s *stage) setFolder(ctx context.Context, e run.AppliedEdit) (err error) {
 	case e.Since.IsZero():
 		err = s.folder.Restore(ctx, s.source, e.Snapshot)
 	default:
-		var changes []snapshot.Change
-		if changes, err = snapshot.Diff(ctx, s.source, e.Since, e.Snapshot); err == nil {
-			err = s.folder.Apply(ctx, s.source, changes)
-		}
+		err = s.follow(ctx, e.Since, e.Snapshot)
 	}
 	for _, f := range e.Files {
 		if err == nil {
@@ -211,6 +215,19 @@ func (s *stage) setFolder(ctx context.Context, e run.AppliedEdit) (err error) {
 		}
 	}
 	return err
+}
+
+// follow makes the changes between two snapshots in the folder. The zero from is
+// the start of the run in which the first events were recorded.
+func (s *stage) follow(ctx context.Context, from, to run.Hash) error {
+	if from.IsZero() && len(s.base.Edits) > 0 {
+		from = s.base.Edits[0].Since
+	}
+	changes, err := snapshot.Diff(ctx, s.source, cmp.Or(from, s.base.StartSnapshot), to)
+	if err != nil {
+		return err
+	}
+	return s.folder.Apply(ctx, s.source, changes)
 }
 
 // announce says what the command will be able to reach, if more than usual.
@@ -228,7 +245,7 @@ func (s *stage) announce(events []run.Event) {
 func toolsAgain(events []run.Event) string {
 	counts := map[string]int{}
 	for _, e := range events {
-		if e.Tool != nil && !e.Tool.Server {
+		if e.Tool != nil && !e.Tool.Server && !e.Tool.AtSource {
 			counts[e.Tool.Name]++
 		}
 	}
@@ -257,12 +274,6 @@ func (s *stage) play(ctx context.Context, t *tape.Tape, to upstreams, keys map[s
 		}
 	}()
 	c.Args, c.Env = s.command.pointed(s.box.Listener(), keys)
-	if inCopy := []wire.Move{{From: s.command.dir, To: s.box.Dir()}}; s.box.Dir() != s.command.dir {
-		c.Args = slices.Clone(c.Args)
-		for i, arg := range c.Args {
-			c.Args[i] = run.Result{Output: wire.Relocate(run.Quote(arg), inCopy)}.Text()
-		}
-	}
 	c.Dir, c.Replay, c.Progress = s.box.Dir(), s.input, t.Progress
 	c.Stdin, c.Stdout, c.Stderr = s.spec.Stdin, s.spec.Stdout, s.spec.Stderr
 	return s.box.Run(ctx, c)

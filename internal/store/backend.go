@@ -39,6 +39,9 @@ type Lease interface {
 	// Create adds a run. Its error is a *RunError if the id is taken, though a
 	// hidden run whose lease has died gives its id up.
 	Create(ctx context.Context, id string, metadata []byte, hidden bool) (RunKey, error)
+	// Adopt makes a visible run the lease's. Its error is a *RunError if the run
+	// is unknown or live.
+	Adopt(ctx context.Context, id string) error
 	// Save replaces a run's metadata and drops its tally.
 	Save(ctx context.Context, key RunKey, metadata []byte) error
 	// Pin keeps blobs from a Sweeper, whether or not they are stored yet.

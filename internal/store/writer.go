@@ -46,6 +46,29 @@ func (s *Store) Create(ctx context.Context, m run.Metadata) (*Writer, error) {
 	return w, err
 }
 
+// Reopen returns a Writer that adds to a run which has none, and leaves its
+// metadata as it was stored. The error wraps ErrRunning if the run is live.
+func (s *Store) Reopen(ctx context.Context, id string) (*Writer, error) {
+	lease, err := s.backend.Lease(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reopen run %q: %w", id, err)
+	}
+	w := &Writer{store: s, lease: lease, id: id}
+	w.reader.Store(s.Reader())
+	var record Record
+	if err = lease.Adopt(ctx, id); err == nil {
+		record, err = s.record(ctx, id)
+	}
+	if err == nil {
+		w.key = record.Key
+		w.metadata, err = record.metadata()
+	}
+	if err != nil {
+		return nil, errors.Join(err, lease.Release(context.WithoutCancel(ctx), true))
+	}
+	return w, nil
+}
+
 func (s *Store) create(ctx context.Context, lease Lease, m run.Metadata, batched bool) (*Writer, error) {
 	if err := run.CheckID(m.ID); err != nil {
 		return nil, err

@@ -50,16 +50,49 @@ func (t *Tape) reachWhile(ctx context.Context, due func(run.AppliedEdit) bool) e
 	return nil
 }
 
-// reachAt puts in force the edits that take hold before the agent sees the reply of en.
-func (t *Tape) reachAt(ctx context.Context, en *entry) error {
-	events := t.log.script.Events
-	end := en.event.Number
+// played does what is due before the agent is given a recorded event: edits take
+// hold, and the folder gets the changes of tools that do not run again.
+func (t *Tape) played(ctx context.Context, e run.Event) error {
+	t.log.markPlayed(e)
+	t.progress = time.Now()
+	t.opts.OnEvent(e)
+	if err := t.reachWhile(ctx, func(edit run.AppliedEdit) bool { return edit.Shared < e.Number }); err != nil {
+		return err
+	}
+	if e.Tool != nil && t.opts.Follow != nil && !e.Snapshot.IsZero() && e.Number > t.followed.Number && !isClosed(t.live) {
+		if err := t.opts.Follow(context.WithoutCancel(ctx), t.followed.Snapshot, e.Snapshot); err != nil {
+			return fmt.Errorf("set the folder to event %d: %w", e.Number, err)
+		}
+		t.followed = e
+	}
+	events, end := t.log.script.Events, e.Number
 	for end < len(events) && events[end].Tool != nil && events[end].Tool.Server {
 		end++
 	}
-	return t.reachWhile(ctx, func(e run.AppliedEdit) bool {
-		return e.Shared < en.event.Number || e.Shared == end && len(e.Files) > 0
+	return t.reachWhile(ctx, func(edit run.AppliedEdit) bool {
+		return edit.Shared == end && len(edit.Files) > 0 || edit.At == e.Number && edit.At <= edit.Shared && isEffect(e)
 	})
+}
+
+// passMiss deals with what the log cannot answer. It returns nil once a fork's
+// edit is in force: at once if this is what reaches it, or else when another does.
+func (t *Tape) passMiss(ctx context.Context, m miss, reaches bool) error {
+	switch {
+	case isClosed(t.live):
+		return nil
+	case t.journal != nil && reaches && !isClosed(t.diverged):
+		return t.fail(t.reachWhile(ctx, func(run.AppliedEdit) bool { return true }))
+	}
+	if t.miss == nil || t.miss.early && !m.early {
+		t.miss = &m
+	}
+	if t.journal == nil {
+		t.diverge()
+	}
+	if t.awaitEdit(ctx, m.early); !isClosed(t.live) {
+		return errDiverged
+	}
+	return nil
 }
 
 // placeInBase returns the number of the event after a fork's shared start at
@@ -72,15 +105,18 @@ func (t *Tape) placeInBase(r route, body *wire.Body) int {
 // the one at which the fork goes live: it carries the edited event's result, or
 // is the edited event's request, or nothing of the shared start is left.
 func (t *Tape) reachesEdit(place int, links []link) bool {
+	if t.journal == nil {
+		return false
+	}
 	own, left := t.edits[len(t.edits)-1], t.log.unplayed
 	carries := slices.ContainsFunc(links, func(k link) bool {
-		if k.call == nil || k.call.recorded == nil || k.call.answered() {
+		if k.call == nil || k.call.recorded == nil || k.call.answered() || !k.call.recorded.awaited() {
 			return false
 		}
 		left--
 		return k.call.recorded.event.Number == own.At
 	})
-	return carries || place == own.At || left <= 0
+	return carries || place > 0 && place == own.At || left <= 0
 }
 
 // awaitEdit waits, with the lock released, until the fork is live or has

@@ -2,7 +2,6 @@ package tape
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,18 +14,30 @@ import (
 	"github.com/retake/retake/internal/wire"
 )
 
-var errDiverged = errors.New("this request is not in the recording, and no provider was called; the difference is shown when the command ends")
+// NestedHeader, with any value, marks a request made within a tool that is
+// recorded at its source. It is not forwarded.
+const NestedHeader = "X-Retake-Nested"
 
-// Transport adapts the exchange operation to HTTP. A request's URL path is
-// taken as its endpoint, with or without /v1. Live requests go to next.
+var errDiverged = errors.New("this request is not in the recording, and no provider was called; the difference is shown when the run ends")
+
+// Transport adapts the exchange operation to HTTP, for a proxy: a request's URL
+// path is taken as its endpoint, with or without /v1. Live requests go to next.
 func (t *Tape) Transport(p run.Provider, next http.RoundTripper) http.RoundTripper {
-	return transport{t, p, next}
+	return transport{t, next, func(req *http.Request) (run.Provider, string) { return p, wire.Endpoint(req.URL.Path) }}
+}
+
+// Exchanges is Transport for an SDK in this process, whose requests have the provider's whole URL.
+func (t *Tape) Exchanges(next http.RoundTripper) http.RoundTripper {
+	return transport{t, next, func(req *http.Request) (run.Provider, string) {
+		endpoint := wire.EndpointIn(req.URL.Path)
+		return wire.ProviderOf(req.Method, endpoint, req.Header), endpoint
+	}}
 }
 
 type transport struct {
-	tape     *Tape
-	provider run.Provider
-	next     http.RoundTripper
+	tape  *Tape
+	next  http.RoundTripper
+	route func(*http.Request) (p run.Provider, endpoint string)
 }
 
 // A request is one that the agent made, read whole.
@@ -37,17 +48,24 @@ type request struct {
 	// sent is the body as it came, and body the same decoded.
 	sent, body []byte
 	started    time.Time
+	nested     bool
 	// done must be called once the exchange has ended. Further calls do nothing.
 	done func()
 }
 
 func (tr transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	t := tr.tape
-	done, ok := t.admit()
-	if !ok {
-		return nil, errors.New("the run has ended")
+	if !t.admit() {
+		return nil, errEnded
 	}
-	q, err := readRequest(tr.provider, req)
+	t.busy.Add(1)
+	done := sync.OnceFunc(func() {
+		t.answered.Add(1)
+		t.busy.Add(-1)
+		t.underWay.Done()
+	})
+	provider, endpoint := tr.route(req)
+	q, err := readRequest(provider, endpoint, req)
 	var recorded *entry
 	var call *liveCall
 	if err == nil {
@@ -61,33 +79,27 @@ func (tr transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	defer done()
 	if err != nil {
-		r := wire.Refusal(tr.provider, err.Error())
+		r := wire.Refusal(provider, err.Error())
 		return wholeResponse(req, r.Status, r.Header, r.Body), nil
 	}
 	return t.play(req, recorded.event)
 }
 
-// admit counts an exchange as under way until done is called, unless the run has ended.
-func (t *Tape) admit() (done func(), ok bool) {
+// admit counts an operation as under way, unless the run has ended.
+func (t *Tape) admit() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.finished {
-		return nil, false
+	if !t.finished {
+		t.underWay.Add(1)
 	}
-	t.exchanges.Add(1)
-	t.busy.Add(1)
-	return sync.OnceFunc(func() {
-		t.answered.Add(1)
-		t.busy.Add(-1)
-		t.exchanges.Done()
-	}), true
+	return !t.finished
 }
 
-func readRequest(p run.Provider, req *http.Request) (*request, error) {
-	endpoint := wire.Endpoint(req.URL.Path)
+func readRequest(p run.Provider, endpoint string, req *http.Request) (*request, error) {
 	q := &request{
 		Request: req, format: wire.FormatOf(req.Method, endpoint), started: time.Now(),
-		route: route{p, req.Method, endpoint + scrubQuery(req.URL.RawQuery)},
+		route:  route{p, req.Method, endpoint + scrubQuery(req.URL.RawQuery)},
+		nested: req.Header.Get(NestedHeader) != "" || req.Context().Value(withinTool{}) != nil,
 	}
 	if req.Body == nil {
 		return q, nil
@@ -128,16 +140,12 @@ func (t *Tape) decide(q *request) (*entry, *liveCall, error) {
 	if en != nil {
 		t.settle(links)
 		en.enter(&t.ledger, originOf(body, links))
-		t.progress = time.Now()
-		return en, nil, t.fail(t.reachAt(ctx, en))
-	}
-	if t.journal == nil {
-		t.noteMiss(q.route, asRecorded(body, links), false)
-		t.diverge()
-		return nil, nil, errDiverged
+		return en, nil, t.fail(t.played(ctx, en.event))
 	}
 	if !isClosed(t.live) {
-		if err := t.passEdit(ctx, q.route, body, links); err != nil {
+		place := t.placeInBase(q.route, body)
+		m := miss{route: q.route, body: asRecorded(body, links), early: place > 0}
+		if err := t.passMiss(ctx, m, t.reachesEdit(place, links)); err != nil {
 			return nil, nil, err
 		}
 		links = t.ledger.resolve(body)
@@ -145,26 +153,14 @@ func (t *Tape) decide(q *request) (*entry, *liveCall, error) {
 	return nil, t.goLive(q, body, links), nil
 }
 
-// passEdit returns nil once a fork's edit is in force, be it by this request or another.
-func (t *Tape) passEdit(ctx context.Context, r route, body *wire.Body, links []link) error {
-	place := t.placeInBase(r, body)
-	if !isClosed(t.diverged) && t.reachesEdit(place, links) {
-		return t.fail(t.reachWhile(ctx, func(run.AppliedEdit) bool { return true }))
-	}
-	t.noteMiss(r, asRecorded(body, links), place > 0)
-	if t.awaitEdit(ctx, place > 0); !isClosed(t.live) {
-		return errDiverged
-	}
-	return nil
-}
-
 // settle marks the linked calls as answered, and returns those new to the run.
 func (t *Tape) settle(links []link) (news []link) {
 	for _, k := range t.ledger.settle(links) {
 		switch {
+		case k.call.joined:
 		case k.call.recorded == nil:
 			news = append(news, k)
-		case !k.call.recorded.event.Tool.Unanswered:
+		case k.call.recorded.awaited():
 			t.log.unplayed--
 		}
 	}

@@ -45,13 +45,29 @@ func newJournal(ctx context.Context, w *store.Writer, opts Options) *journal {
 	return &journal{ctx: context.WithoutCancel(ctx), writer: w, opts: opts}
 }
 
-// share appends a fork's shared start.
+// share appends what the run does not yet hold of a fork's shared start.
 func (j *journal) share(events []run.Event) error {
 	j.count = len(events)
-	if len(events) == 0 {
+	if events = events[j.writer.Metadata().Totals.Events:]; len(events) == 0 {
 		return nil
 	}
 	return j.writer.Append(j.ctx, nil, events...)
+}
+
+// commitEffect appends an event that was recorded at its source. A value drawn
+// from the runtime changes no file, and is too cheap to be worth a snapshot.
+func (j *journal) commitEffect(e run.Event) {
+	s := readyStep()
+	if j.opts.Snapshot != nil && e.Runtime == nil {
+		s.snapshot, s.err = j.opts.Snapshot(j.ctx)
+	}
+	j.commit(s, []run.Event{e})
+}
+
+func readyStep() *step {
+	s := &step{ready: make(chan struct{})}
+	close(s.ready)
+	return s
 }
 
 // begin starts on a request and the tool calls whose results it carries.
@@ -105,7 +121,7 @@ func (j *journal) commit(own *step, events []run.Event) {
 func (j *journal) append(s *step, events []run.Event) {
 	if s.err != nil && j.snapshotErr == nil {
 		j.snapshotErr = fmt.Errorf("take a snapshot: %w", s.err)
-		j.opts.Warn(fmt.Sprintf("%v; the command goes on", j.snapshotErr))
+		j.opts.Warn(fmt.Sprintf("The agent goes on, but its files are not recorded: %v", j.snapshotErr))
 	}
 	for i := range events {
 		j.count++
@@ -116,6 +132,10 @@ func (j *journal) append(s *step, events []run.Event) {
 	}
 	if err := j.writer.Append(j.ctx, s.body, events...); err != nil {
 		j.failLocked(fmt.Errorf("store event %d: %w", events[0].Number, err))
+		return
+	}
+	for _, e := range events {
+		j.opts.OnEvent(e)
 	}
 }
 
@@ -128,7 +148,7 @@ func (j *journal) fail(err error) {
 func (j *journal) failLocked(err error) {
 	if j.err == nil {
 		j.err = err
-		j.opts.Warn(fmt.Sprintf("%v; the command goes on, but nothing more is recorded", err))
+		j.opts.Warn(fmt.Sprintf("The agent goes on, but nothing more is recorded: %v", err))
 	}
 }
 
@@ -140,8 +160,8 @@ func (j *journal) finish(unanswered []*call, end run.Hash) error {
 		tool.Unanswered, tool.Result = true, run.Result{Output: []byte("null")}
 		events[i] = toolEvent(tool, c.askedAt)
 	}
-	last := &step{ready: make(chan struct{}), snapshot: end}
-	close(last.ready)
+	last := readyStep()
+	last.snapshot = end
 	j.commit(last, events)
 
 	j.mu.Lock()

@@ -1,7 +1,7 @@
 package tape
 
 import (
-	"net/http"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -36,7 +36,9 @@ type call struct {
 	resend bool
 	// recorded is set if the log holds this call's event.
 	recorded *recordedCall
-	drifted  bool
+	// joined is set once the call has come through the tape, which gives it its event.
+	joined  bool
+	drifted bool
 }
 
 // An origin is where in a conversation a reply was given.
@@ -75,8 +77,7 @@ func (l *ledger) add(asked []run.ToolCall, caller run.Event, o origin) []*call {
 	if l.byID == nil {
 		l.byID = map[string][]*call{}
 	}
-	x := caller.Exchange
-	failed := x.Status >= http.StatusMultipleChoices || x.Error != ""
+	failed := caller.Exchange.Failed()
 	for _, c := range o.carried {
 		if c.resend = failed; !failed {
 			c.origin.items = nil
@@ -213,9 +214,44 @@ func (l *ledger) settle(links []link) []link {
 	return news
 }
 
+// join returns the oldest open call that a tool run at its source answers: the one
+// with that id, if it is known, or else with those arguments. Code that fills in
+// defaults passes more than the model gave, so that counts if nothing is equal.
+func (l *ledger) join(name, id string, arguments json.RawMessage) *call {
+	key := run.SumJSON(arguments)
+	for _, fits := range []func(*call) bool{
+		func(c *call) bool { return id != "" && c.CallID == id && run.SumJSON(c.Arguments) == key },
+		func(c *call) bool { return id != "" && c.CallID == id },
+		func(c *call) bool { return run.SumJSON(c.Arguments) == key },
+		func(c *call) bool { return within(c.Arguments, arguments) },
+	} {
+		for _, c := range l.open {
+			if c.Name == name && !c.joined && !c.doubtful && c.recorded == nil && fits(c) {
+				c.joined = true
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// within reports whether every field of one JSON object has the same value in another.
+func within(part, whole json.RawMessage) bool {
+	var some, all map[string]json.RawMessage
+	if json.Unmarshal(part, &some) != nil || json.Unmarshal(whole, &all) != nil {
+		return false
+	}
+	for name, value := range some {
+		if run.SumJSON(value) != run.SumJSON(all[name]) {
+			return false
+		}
+	}
+	return true
+}
+
 // unanswered returns the calls that the agent saw and that have no event yet.
 func (l *ledger) unanswered() []*call {
-	return slices.DeleteFunc(slices.Clone(l.open), func(c *call) bool { return c.doubtful || c.recorded != nil })
+	return slices.DeleteFunc(slices.Clone(l.open), func(c *call) bool { return c.doubtful || c.joined || c.recorded != nil })
 }
 
 func (c *call) answered() bool { return !c.first.IsZero() }

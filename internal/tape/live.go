@@ -29,13 +29,16 @@ func (t *Tape) goLive(q *request, body *wire.Body, links []link) *liveCall {
 	forwarded := body
 	if t.log != nil {
 		for _, k := range links {
-			if c := k.call; c != nil && c.recorded != nil && !c.recorded.event.Tool.Edited && !c.answered() {
+			if c := k.call; c != nil && c.recorded != nil && !c.recorded.edited() && !c.answered() {
 				if want := c.recorded.onWire(body, k.result); want.Key() != k.result.Key() {
 					t.drifted(c, want, k.result)
 				}
 			}
 		}
 		forwarded = t.log.current.apply(asRecorded(body, links))
+	}
+	if q.nested {
+		links = nil // its tool calls are part of the tool that made it
 	}
 	return &liveCall{
 		tape: t, request: q, body: forwarded.Raw, origin: originOf(body, links),
@@ -69,9 +72,13 @@ func (c *liveCall) send(next http.RoundTripper) (*http.Response, error) {
 	q := c.request
 	out := *q.Request
 	sent := q.sent
-	if !bytes.Equal(c.body, q.body) {
-		sent, out.Header = c.body, q.Header.Clone()
-		out.Header.Del("Content-Encoding")
+	if changed := !bytes.Equal(c.body, q.body); changed || q.nested {
+		out.Header = q.Header.Clone()
+		out.Header.Del(NestedHeader)
+		if changed {
+			sent = c.body
+			out.Header.Del("Content-Encoding")
+		}
 	}
 	out.ContentLength, out.TransferEncoding, out.Body = int64(len(sent)), nil, http.NoBody
 	if len(sent) > 0 {
@@ -144,7 +151,7 @@ func (c *liveCall) end(response []byte, err error) {
 	x.Usage = reply.Usage
 	x.Model = cmp.Or(x.Model, reply.ModelServed)
 	events := []run.Event{{
-		Type: run.TypeLLMCall, ID: run.NewID(), Exchange: x,
+		Type: run.TypeLLMCall, ID: run.NewID(), Exchange: x, Nested: c.request.nested,
 		Timestamp: c.request.started.UnixMilli(), DurationMS: time.Since(c.request.started).Milliseconds(),
 	}}
 	for _, tool := range reply.Calls {
@@ -158,6 +165,9 @@ func (c *liveCall) end(response []byte, err error) {
 		t.opts.Warn(fmt.Sprintf("event %d, %s %s: %s", events[0].Number, x.Method, x.Path, describeFault(x)))
 	}
 
+	if c.request.nested {
+		return
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	c.origin.replyID = reply.ID

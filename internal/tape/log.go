@@ -24,17 +24,25 @@ type log struct {
 	eras []*era
 	// current is what the script's last edit leaves in force.
 	current settings
-	// unplayed counts the entries not yet asked for and the results not yet sent.
+	// effects holds the unplayed events that were recorded at their source, by effectKey.
+	effects map[run.Hash][]*run.Event
+	// expected lists the exchanges and effects in order, with nil for those played.
+	expected []*run.Event
+	place    map[int]int // in expected, by an event's number
+	next     int         // nothing before it in expected is left
+	matched  int
+	// unplayed counts what is expected, and the results on the wire not yet sent.
 	unplayed int
 
 	// later holds the requests that a fork's base made after the shared start,
 	// each with the number of the first event that made it.
-	later map[lookup]int
+	later        map[lookup]int
+	laterEffects map[run.Hash]bool
 }
 
 // settings are the parts of edits that go on applying to every request.
 type settings struct {
-	model  string
+	model  run.Model
 	system *string
 }
 
@@ -63,19 +71,25 @@ type entry struct {
 	// calls has an element for each call that the reply asks of the agent: nil if
 	// its event is not in the script.
 	calls []*recordedCall
-	used  bool
 }
 
-// A recordedCall is a tool_call event that the script holds.
+// A recordedCall is a tool call or decision that the script holds.
 type recordedCall struct {
 	event run.Event
 	// result is what the next request carried, if there was one.
 	result *wire.ResultRef
 }
 
-func (s settings) with(e run.Edit) settings {
+// edited reports whether the tape must put an edit in the call's result on the
+// wire. An effect's edit reaches the agent's code, which words it as it likes.
+func (r *recordedCall) edited() bool { return !isEffect(r.event) && r.event.Tool.Edited }
+
+// awaited reports whether the log waits to see the call's result on the wire.
+func (r *recordedCall) awaited() bool { return !isEffect(r.event) && !r.event.Tool.Unanswered }
+
+func (s settings) with(e run.AppliedEdit) settings {
 	if e.Model != "" {
-		s.model = e.Model
+		s.model = run.Model{Format: e.Format, Name: e.Model}
 	}
 	if e.System != nil {
 		s.system = e.System
@@ -84,8 +98,8 @@ func (s settings) with(e run.Edit) settings {
 }
 
 func (s settings) apply(b *wire.Body) *wire.Body {
-	if s.model != "" {
-		b = b.WithModel(s.model)
+	if name := s.model.Name; name != "" && name != b.Text("model") {
+		b = b.WithModel(name)
 	}
 	if s.system != nil {
 		b = b.WithSystem(*s.system)
@@ -98,14 +112,15 @@ func routeOf(x *run.Exchange) route { return route{x.Provider, x.Method, x.Path}
 // readLog reads each request once, in order, which also tells how each tool
 // result stood on the wire.
 func readLog(ctx context.Context, s Script, src Source, scanner *wire.Scanner, fork bool) (*log, error) {
-	l := &log{script: s, source: src, later: map[lookup]int{}, eras: []*era{{unused: map[lookup][]*entry{}}}}
-	rounds := map[string][]*recordedCall{}
-	for _, e := range s.Events {
-		if e.Tool != nil && !e.Tool.Server {
-			rounds[e.Tool.Caller] = append(rounds[e.Tool.Caller], &recordedCall{event: e})
-			if !e.Tool.Unanswered {
-				l.unplayed++
-			}
+	l := &log{
+		script: s, source: src, eras: []*era{{unused: map[lookup][]*entry{}}}, effects: map[run.Hash][]*run.Event{},
+		place: map[int]int{}, later: map[lookup]int{}, laterEffects: map[run.Hash]bool{},
+	}
+	events := s.toPlay()
+	rounds := l.expect(events)
+	for _, e := range s.later {
+		if isEffect(e) {
+			l.laterEffects[effectKey(e)] = true
 		}
 	}
 	var asRecorded ledger
@@ -113,12 +128,12 @@ func readLog(ctx context.Context, s Script, src Source, scanner *wire.Scanner, f
 	if fork { // the base's requests know nothing of the fork's own edit
 		edits = edits[:len(edits)-1]
 	}
-	for _, e := range slices.Concat(s.Events, s.later) {
+	for _, e := range slices.Concat(events, s.later) {
 		if e.Exchange == nil {
 			continue
 		}
 		for ; len(edits) > 0 && edits[0].Shared < e.Number; edits = edits[1:] {
-			if next := l.latest().with(edits[0].Edit); next != l.latest().settings {
+			if next := l.latest().with(edits[0]); next != l.latest().settings {
 				l.eras = append(l.eras, &era{next, map[lookup][]*entry{}})
 			}
 		}
@@ -145,12 +160,54 @@ func readLog(ctx context.Context, s Script, src Source, scanner *wire.Scanner, f
 		en.enter(&asRecorded, originOf(body, links))
 		en.era.unused[at] = append(en.era.unused[at], en)
 		l.entries = append(l.entries, en)
-		l.unplayed++
 	}
 	for _, e := range s.Edits {
-		l.current = l.current.with(e.Edit)
+		l.current = l.current.with(e)
 	}
 	return l, nil
+}
+
+// expect notes what the agent is to do, and returns the calls of each reply by its event's id.
+func (l *log) expect(events []run.Event) map[string][]*recordedCall {
+	rounds := map[string][]*recordedCall{}
+	for i, e := range events {
+		if e.Tool != nil && e.Tool.Server {
+			continue
+		}
+		if caller, _ := e.Call(); caller != "" {
+			rounds[caller] = append(rounds[caller], &recordedCall{event: e})
+		}
+		if isEffect(e) {
+			key := effectKey(e)
+			l.effects[key] = append(l.effects[key], &events[i])
+		}
+		if isEffect(e) || e.Exchange != nil {
+			l.place[e.Number], l.expected = len(l.expected), append(l.expected, &events[i])
+		}
+		if e.Tool == nil || !e.Tool.Unanswered {
+			l.unplayed++
+		}
+	}
+	return rounds
+}
+
+// markPlayed notes that an expected event has been asked for.
+func (l *log) markPlayed(e run.Event) {
+	l.expected[l.place[e.Number]] = nil
+	l.matched++
+	l.unplayed--
+}
+
+func (l *log) isPlayed(e run.Event) bool { return l.expected[l.place[e.Number]] == nil }
+
+// firstUnplayed returns the first expected event that is left, or nil.
+func (l *log) firstUnplayed() *run.Event {
+	for ; l.next < len(l.expected); l.next++ {
+		if e := l.expected[l.next]; e != nil {
+			return e
+		}
+	}
+	return nil
 }
 
 func (l *log) latest() *era { return l.eras[len(l.eras)-1] }
@@ -170,10 +227,16 @@ func pairRound(asked []run.ToolCall, round []*recordedCall) []*recordedCall {
 		if tc.Server {
 			continue
 		}
+		sameID := func(r *recordedCall) bool {
+			_, id := r.event.Call()
+			return id == tc.CallID && (r.event.Tool == nil && tc.Name == run.DecisionTool || r.event.Tool != nil && r.event.Tool.Name == tc.Name)
+		}
 		i := slices.IndexFunc(round, func(r *recordedCall) bool {
-			got := r.event.Tool
-			return got.CallID == tc.CallID && got.Name == tc.Name && run.SumJSON(got.Arguments) == run.SumJSON(tc.Arguments)
+			return sameID(r) && r.event.Tool != nil && run.SumJSON(r.event.Tool.Arguments) == run.SumJSON(tc.Arguments)
 		})
+		if i < 0 {
+			i = slices.IndexFunc(round, func(r *recordedCall) bool { return sameID(r) && isEffect(r.event) })
+		}
 		if i < 0 {
 			paired = append(paired, nil)
 			continue

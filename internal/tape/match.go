@@ -9,7 +9,7 @@ import (
 
 // take returns the unused entry that answers a request, or nil.
 func (t *Tape) take(ctx context.Context, r route, body *wire.Body, links []link) (*entry, error) {
-	edited := body.WithResults(splices(body, links, func(k link) bool { return k.call.recorded.event.Tool.Edited }))
+	edited := body.WithResults(splices(body, links, func(k link) bool { return k.call.recorded.edited() }))
 	for _, era := range t.log.eras {
 		if len(era.unused) == 0 {
 			continue
@@ -29,12 +29,9 @@ func (t *Tape) take(ctx context.Context, r route, body *wire.Body, links []link)
 			}
 		}
 		en := candidates[i]
-		copy(candidates[1:], candidates[:i])
-		if era.unused[at] = candidates[1:]; len(candidates) == 1 {
+		if era.unused[at] = without(candidates, i); len(candidates) == 1 {
 			delete(era.unused, at)
 		}
-		en.used = true
-		t.log.unplayed--
 		return en, nil
 	}
 	return nil, nil
@@ -82,7 +79,7 @@ func (t *Tape) drifted(c *call, want, got *wire.ResultRef) {
 // left alone unless it was edited: what an edit replaced must never come back.
 func asRecorded(body *wire.Body, links []link) *wire.Body {
 	return body.WithResults(splices(body, links, func(k link) bool {
-		return k.call.recorded.event.Tool.Edited || !k.call.answered() || k.call.first == k.result.Key()
+		return k.call.recorded.edited() || !k.call.answered() || k.call.first == k.result.Key()
 	}))
 }
 
@@ -105,6 +102,8 @@ func splices(body *wire.Body, links []link, want func(link) bool) []wire.Splice 
 // if the recording has no better.
 func (r *recordedCall) onWire(body *wire.Body, sent *wire.ResultRef) *wire.ResultRef {
 	switch tool := r.event.Tool; {
+	case isEffect(r.event):
+		return sent // the agent was given the recorded result
 	case tool.Edited:
 		return body.NewResult(tool.Result)
 	case r.result != nil:

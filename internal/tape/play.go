@@ -45,11 +45,15 @@ func (t *Tape) towardAgent(f run.Format, reply []byte) []byte {
 	if len(t.opts.Moves) == 0 {
 		return reply
 	}
-	back := make([]wire.Move, len(t.opts.Moves))
-	for i, m := range t.opts.Moves {
+	return wire.RelocateReply(f, reply, reversed(t.opts.Moves))
+}
+
+func reversed(moves []wire.Move) []wire.Move {
+	back := make([]wire.Move, len(moves))
+	for i, m := range moves {
 		back[i] = wire.Move{From: m.To, To: m.From}
 	}
-	return wire.RelocateReply(f, reply, back)
+	return back
 }
 
 func unknownLength(resp *http.Response) {

@@ -11,7 +11,7 @@ import (
 
 // A Report says how an agent kept to the log. For a fork, that is up to the edit.
 type Report struct {
-	// Matched of the log's Total exchanges were asked for.
+	// Matched of the log's Total exchanges and effects were asked for.
 	Matched, Total int
 	Drift          []Drift
 	// Divergence is nil if the agent kept to the log.
@@ -44,62 +44,84 @@ type Divergence struct {
 	// Event is the number of the recorded event, or one past the last for Extra.
 	Event   int
 	EventID string
-	// Request is the method and path of the agent's request, if it made one.
+	// Request names what the agent asked for, if anything: "POST /messages".
 	Request string
 	// Recorded and Got are the nearest recorded request and the agent's.
 	Recorded, Got []wire.Field
 }
 
-// A miss is a request that the log could not answer.
+// A miss is a request, or else an effect, that the log could not answer. The tape
+// keeps the first, or the first that is not merely early.
 type miss struct {
-	route route
-	body  *wire.Body
-	// early is set if a fork's base made this request later on.
+	route  route
+	body   *wire.Body
+	effect *run.Event
+	// early is set if a fork's base asked for this later on.
 	early bool
-}
-
-// noteMiss keeps the first miss, or the first that is not merely early.
-func (t *Tape) noteMiss(r route, body *wire.Body, early bool) {
-	if t.miss == nil || t.miss.early && !early {
-		t.miss = &miss{r, body, early}
-	}
 }
 
 func (t *Tape) report(ctx context.Context) (Report, error) {
 	if t.log == nil {
 		return Report{}, nil
 	}
-	unused := slices.DeleteFunc(slices.Clone(t.log.entries), func(en *entry) bool { return en.used })
-	r := Report{Matched: len(t.log.entries) - len(unused), Total: len(t.log.entries), Drift: t.drift}
+	r := Report{Matched: t.log.matched, Total: len(t.log.expected), Drift: t.drift}
 	slices.SortFunc(r.Drift, func(a, b Drift) int { return cmp.Compare(a.Event, b.Event) })
 
 	var err error
-	switch {
+	switch next := t.log.firstUnplayed(); {
 	case isClosed(t.live):
+	case t.miss != nil && !t.miss.early && t.miss.effect != nil:
+		r.Divergence = t.explainEffect(*t.miss.effect)
 	case t.miss != nil && !t.miss.early:
-		r.Divergence, err = t.explain(ctx, unused)
-	case len(unused) > 0:
-		r.Divergence = &Divergence{Reason: Missing, Event: unused[0].event.Number, EventID: unused[0].event.ID}
-	case t.journal != nil:
+		r.Divergence, err = t.explain(ctx)
+	case next != nil:
+		r.Divergence = &Divergence{Reason: Missing, Event: next.Number, EventID: next.ID}
+	case t.journal != nil && !t.edits[len(t.edits)-1].Resumed:
 		r.Divergence = &Divergence{Reason: Missing, Event: t.edits[len(t.edits)-1].At}
 	}
 	return r, err
 }
 
+// extra returns the divergence for something asked that has no like left in the log.
+func (t *Tape) extra(request string) *Divergence {
+	d := &Divergence{Reason: Extra, Event: len(t.log.script.Events) + 1, Request: request}
+	if next := t.log.firstUnplayed(); next != nil {
+		d.Event = next.Number
+	}
+	return d
+}
+
+// explainEffect sets a missed effect against the first one left of its kind.
+func (t *Tape) explainEffect(e run.Event) *Divergence {
+	name := func(e *run.Event) string {
+		switch {
+		case e.Tool != nil:
+			return "the tool " + e.Tool.Name
+		case e.Runtime != nil:
+			return "a value of kind " + e.Runtime.Kind
+		}
+		return "a " + string(e.Type)
+	}
+	d := t.extra(name(&e))
+	for _, left := range t.log.expected {
+		if left != nil && name(left) == d.Request {
+			unmasked := &wire.Mask{}
+			d.Reason, d.Event, d.EventID = Changed, left.Number, left.ID
+			d.Recorded, d.Got = unmasked.Fields(question(*left)), unmasked.Fields(question(e))
+			break
+		}
+	}
+	return d
+}
+
 // explain sets the miss against the nearest recorded request. It is called at
 // the end, when parallel requests have taken theirs.
-func (t *Tape) explain(ctx context.Context, unused []*entry) (*Divergence, error) {
+func (t *Tape) explain(ctx context.Context) (*Divergence, error) {
 	m := t.miss
-	d := &Divergence{Reason: Changed, Request: m.route.method + " " + m.route.path}
-	sameRoute := func(entries []*entry) []*entry {
-		return slices.DeleteFunc(slices.Clone(entries), func(en *entry) bool { return routeOf(en.event.Exchange) != m.route })
-	}
-	candidates := sameRoute(unused)
-	if len(candidates) == 0 {
-		d.Reason, d.Event, candidates = Extra, len(t.log.script.Events)+1, sameRoute(t.log.entries)
-		if len(unused) > 0 {
-			d.Event = unused[0].event.Number
-		}
+	d := t.extra(m.route.method + " " + m.route.path)
+	candidates := slices.DeleteFunc(slices.Clone(t.log.entries), func(en *entry) bool { return routeOf(en.event.Exchange) != m.route })
+	if left := slices.DeleteFunc(slices.Clone(candidates), func(en *entry) bool { return t.log.isPlayed(en.event) }); len(left) > 0 {
+		d.Reason, candidates = Changed, left
 	}
 	var nearest *entry
 	var recorded, got *wire.Body
@@ -123,7 +145,7 @@ func (t *Tape) explain(ctx context.Context, unused []*entry) (*Divergence, error
 	if d.Reason == Changed {
 		d.Event, d.EventID = nearest.event.Number, nearest.event.ID
 	}
-	d.Recorded, d.Got = t.opts.Mask.Fields(recorded.Format, recorded.Raw), t.opts.Mask.Fields(got.Format, got.Raw)
+	d.Recorded, d.Got = t.opts.Mask.Fields(recorded.Raw), t.opts.Mask.Fields(got.Raw)
 	return d, nil
 }
 

@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,9 +15,45 @@ type Script struct {
 	Events []run.Event
 	// Edits are in force, oldest first. A fork's own comes last.
 	Edits []run.AppliedEdit
+	// Skip counts the events at the start that the agent does not play: those
+	// that a detached fork took over.
+	Skip int
 
 	// later are the base's events after a fork's shared start.
 	later []run.Event
+}
+
+// toPlay returns the events that an agent is expected to ask for again.
+func (s Script) toPlay() []run.Event {
+	over := map[int]bool{}
+	for _, e := range s.Edits {
+		for n := min(e.Shared, len(s.Events)); e.Resumed && n > 0 && cutShort(s.Events[n-1]); n-- {
+			over[n] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.Events[s.Skip:]), func(e run.Event) bool { return e.Nested || over[e.Number] })
+}
+
+// cutShort reports whether an event is what is left of a step that did not
+// finish. Where a run was resumed such events are passed over, since the step
+// was then taken again.
+func cutShort(e run.Event) bool {
+	return e.Exchange != nil && e.Exchange.Failed() || e.Tool != nil && e.Tool.Unanswered
+}
+
+// Continued returns the script that plays all of s, and then goes live.
+func Continued(s Script) Script {
+	mark := run.AppliedEdit{Shared: len(s.Events), Resumed: true}
+	for _, e := range slices.Backward(s.Events) {
+		if !cutShort(e) {
+			if e.Tool != nil && !e.Tool.Server { // after a reply, its tools are yet to run
+				mark.Snapshot = e.Snapshot
+			}
+			break
+		}
+	}
+	s.Edits = append(slices.Clone(s.Edits), mark)
+	return s
 }
 
 // Branch returns the script of a fork of base at the event numbered at, or an
@@ -28,7 +65,7 @@ func Branch(base Script, at int, edit run.Edit) (Script, error) {
 	}
 	own := run.AppliedEdit{Edit: edit, At: at, Shared: sharedStart(base.Events, e, edit), Snapshot: e.Snapshot}
 	s := Script{Events: slices.Clone(base.Events[:own.Shared]), later: base.Events[own.Shared:]}
-	if len(edit.Files) > 0 {
+	if len(edit.Files) > 0 || isEffect(e) { // an effect's snapshot is its own, not its round's
 		own.Snapshot = run.Hash{} // at the very start, the folder needs no setting
 		if own.Shared > 0 {
 			own.Snapshot = s.Events[own.Shared-1].Snapshot
@@ -47,7 +84,7 @@ func Branch(base Script, at int, edit run.Edit) (Script, error) {
 
 	if edit.Output != nil || edit.Error != nil {
 		tool := *e.Tool
-		tool.Edited = true
+		tool.Edited, tool.Supplied, tool.Lenient = true, false, false
 		if edit.Output != nil {
 			tool.Result = run.Result{Output: run.Quote(*edit.Output)}
 		} else {
@@ -55,21 +92,31 @@ func Branch(base Script, at int, edit run.Edit) (Script, error) {
 		}
 		s.Events[at-1].Tool = &tool
 	}
+	if edit.Decision != nil {
+		d := *e.Decision
+		d.Original, d.Decision = cmp.Or(d.Original, &e.Decision.Decision), *edit.Decision
+		s.Events[at-1].Decision = &d
+	}
 	return s, nil
 }
 
 // sharedStart counts the events that a fork at e keeps.
 func sharedStart(events []run.Event, e run.Event, edit run.Edit) int {
-	if e.Tool == nil {
-		return e.Number - 1
-	}
+	caller, _ := e.Call()
 	// A changed file must be there before the tool runs, so the round is run
 	// again. Any other edit leaves the whole round as it was.
-	again := len(edit.Files) > 0 || e.Tool.Server
+	again := len(edit.Files) > 0 || e.Tool != nil && e.Tool.Server
+	switch {
+	case e.Tool == nil && e.Decision == nil || caller == "" && again:
+		return e.Number - 1
+	case caller == "":
+		return e.Number
+	}
 	shared := 0
 	for _, other := range events {
-		inRound := other.Tool != nil && other.Tool.Caller == e.Tool.Caller && !other.Tool.Unanswered
-		if other.ID == e.Tool.Caller || inRound && (!again || other.Tool.Server) {
+		itsCaller, _ := other.Call()
+		server := other.Tool != nil && other.Tool.Server
+		if other.ID == caller || itsCaller == caller && !cutShort(other) && (!again || server) {
 			shared = other.Number
 		}
 	}
@@ -77,17 +124,34 @@ func sharedStart(events []run.Event, e run.Event, edit run.Edit) int {
 }
 
 func checkEdit(events []run.Event, e run.Event, edit run.Edit) error {
+	changes := 0
+	for _, given := range []bool{edit.Output != nil, edit.Error != nil, edit.Decision != nil, len(edit.Files) > 0} {
+		changes += weight(given)
+	}
 	result := edit.Output != nil || edit.Error != nil
 	switch {
-	case edit.Output != nil && edit.Error != nil, result && len(edit.Files) > 0:
-		return errors.New("a fork makes one change: give one of --output, --error and --file")
-	case !result && len(edit.Files) == 0 && edit.Model == "" && edit.System == nil:
-		return errors.New("a fork needs an edit: --output, --error, --model, --system or --file")
+	case changes > 1:
+		return errors.New("a fork makes one change: give one of --output, --error, --decision and --file")
+	case changes == 0 && edit.Model == "" && edit.System == nil:
+		return errors.New("a fork needs an edit: --output, --error, --decision, --model, --system or --file")
 	case edit.Error != nil && *edit.Error == "":
 		return errors.New("--error needs the error's text")
+	case e.Nested:
+		return fmt.Errorf("event %d was made within a tool, which does not run again: fork at that tool's event, which follows it", e.Number)
 	case result && e.Tool == nil:
-		return fmt.Errorf("event %d is of type %s, and --output and --error replace a tool's result: %s, or change this event with --model, --system or --file",
-			e.Number, e.Type, nearestTool(events, e.Number))
+		return misfit(events, e, "--output and --error replace a tool's result", func(o run.Event) string {
+			if o.Tool == nil || o.Tool.Server || o.Tool.Unanswered {
+				return ""
+			}
+			return o.Tool.Name
+		})
+	case edit.Decision != nil && e.Decision == nil:
+		return misfit(events, e, "--decision replaces a decision", func(o run.Event) string {
+			if o.Decision == nil {
+				return ""
+			}
+			return cmp.Or(o.Decision.Label, "decision")
+		})
 	case result && e.Tool.Server:
 		return fmt.Errorf("event %d, %s, was run by the provider within its reply, so its result cannot be replaced: fork at the model call before it", e.Number, e.Tool.Name)
 	case e.Tool != nil && e.Tool.Unanswered && len(edit.Files) == 0:
@@ -96,15 +160,21 @@ func checkEdit(events []run.Event, e run.Event, edit run.Edit) error {
 	return nil
 }
 
-func nearestTool(events []run.Event, to int) string {
-	var nearest run.Event
-	for _, e := range events {
-		if e.Tool != nil && !e.Tool.Server && !e.Tool.Unanswered && (nearest.Number == 0 || e.Number-to <= to-nearest.Number) {
-			nearest = e
+// misfit says which edits fit e, and the nearest event that the given one fits.
+// label names such an event, and gives "" for any other.
+func misfit(events []run.Event, e run.Event, purpose string, label func(run.Event) string) error {
+	fits := "--model, --system or --file"
+	switch {
+	case e.Tool != nil:
+		fits = "--output or --error"
+	case e.Decision != nil:
+		fits = "--decision"
+	}
+	nearest, other := 0, "this run has none"
+	for _, o := range events {
+		if name := label(o); name != "" && (nearest == 0 || o.Number-e.Number <= e.Number-nearest) {
+			nearest, other = o.Number, fmt.Sprintf("use --at %d (%s)", o.Number, name)
 		}
 	}
-	if nearest.Number == 0 {
-		return "this run has none"
-	}
-	return fmt.Sprintf("use --at %d (%s)", nearest.Number, nearest.Tool.Name)
+	return fmt.Errorf("event %d is of type %s, which takes %s; %s: %s", e.Number, e.Type, fits, purpose, other)
 }

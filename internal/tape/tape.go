@@ -12,7 +12,8 @@
 // reported as drift.
 //
 // Tool calls are derived from the traffic: a reply asks for one, and a later
-// request carries its result.
+// request carries its result. One that comes through [Tape.Tool] joins the call
+// on the wire as one event, and is answered from the log without running again.
 package tape
 
 import (
@@ -37,6 +38,14 @@ type Options struct {
 	Snapshot func(context.Context) (run.Hash, error)
 	// SetFolder brings the folder to where an edit takes hold.
 	SetFolder func(context.Context, run.AppliedEdit) error
+	// Follow makes in the folder the changes between two snapshots, in place of
+	// tools that do not run again. The zero from stands for the start.
+	Follow func(ctx context.Context, from, to run.Hash) error
+	// OnEvent is told of each event once it is committed, or played from the log.
+	OnEvent func(run.Event)
+	// OwnTools says that every tool call comes through [Tape.Tool], so a call that
+	// has not come yet may still do so in a resumed run, and gets no event at the end.
+	OwnTools bool
 	// Warn is told what a person should know at once.
 	Warn func(string)
 	// Diverged is called once, when it is certain that the agent has left the log.
@@ -49,7 +58,7 @@ type Tape struct {
 	journal *journal // nil in a replay
 
 	answered, busy atomic.Int64
-	exchanges      sync.WaitGroup
+	underWay       sync.WaitGroup
 
 	mu      sync.Mutex
 	scanner *wire.Scanner
@@ -63,6 +72,8 @@ type Tape struct {
 	diverged chan struct{}
 	// progress is when the log last answered a request.
 	progress time.Time
+	// followed is the last event to whose snapshot the folder was brought.
+	followed run.Event
 	miss     *miss
 	drift    []Drift
 	err      error
@@ -72,6 +83,9 @@ type Tape struct {
 func newTape(ctx context.Context, w *store.Writer, opts Options) *Tape {
 	if opts.Warn == nil {
 		opts.Warn = func(string) {}
+	}
+	if opts.OnEvent == nil {
+		opts.OnEvent = func(run.Event) {}
 	}
 	t := &Tape{
 		opts: opts, scanner: wire.NewScanner(opts.Mask),
@@ -96,8 +110,8 @@ func Replay(ctx context.Context, s Script, src Source, opts Options) (*Tape, err
 	return t, t.load(ctx, s, src)
 }
 
-// Fork returns a tape that plays a script from [Branch]. It appends the shared
-// start to w at once, and the rest as it happens.
+// Fork returns a tape that plays a script from [Branch] or [Continued]. It appends
+// to w at once whatever w lacks of the script's events, and the rest as it happens.
 func Fork(ctx context.Context, s Script, src Source, w *store.Writer, opts Options) (*Tape, error) {
 	t := newTape(ctx, w, opts)
 	if err := t.load(ctx, s, src); err != nil {
@@ -126,7 +140,7 @@ func (t *Tape) Finish(ctx context.Context, end run.Hash) (Report, error) {
 	t.mu.Lock()
 	t.finished = true
 	t.mu.Unlock()
-	t.exchanges.Wait()
+	t.underWay.Wait()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	report, err := t.report(ctx)
@@ -134,7 +148,11 @@ func (t *Tape) Finish(ctx context.Context, end run.Hash) (Report, error) {
 		err = t.err
 	}
 	if t.journal != nil && isClosed(t.live) {
-		if failed := t.journal.finish(t.ledger.unanswered(), end); failed != nil {
+		var unanswered []*call
+		if !t.opts.OwnTools {
+			unanswered = t.ledger.unanswered()
+		}
+		if failed := t.journal.finish(unanswered, end); failed != nil {
 			err = fmt.Errorf("the run is not whole: %w", failed)
 		}
 	}

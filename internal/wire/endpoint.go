@@ -16,6 +16,30 @@ func Endpoint(path string) string {
 	return path
 }
 
+// EndpointIn returns the endpoint of a provider's whole URL path, whatever its base.
+func EndpointIn(path string) string {
+	if _, rest, ok := strings.Cut(path, "/v1/"); ok {
+		return "/" + rest
+	}
+	for _, endpoint := range []string{"/chat/completions", "/responses", "/messages"} {
+		if strings.HasSuffix(path, endpoint) {
+			return endpoint
+		}
+	}
+	return path
+}
+
+// ProviderOf tells whose API a request is meant for.
+func ProviderOf(method, endpoint string, header http.Header) run.Provider {
+	if f := FormatOf(method, endpoint); f == run.FormatChat || f == run.FormatResponses {
+		return run.OpenAI
+	}
+	if strings.HasPrefix(endpoint, "/messages") || header.Get("Anthropic-Version") != "" || header.Get("X-Api-Key") != "" {
+		return run.Anthropic
+	}
+	return run.OpenAI
+}
+
 // FormatOf tells the format of a call from its method and endpoint.
 func FormatOf(method, endpoint string) run.Format {
 	endpoint = strings.TrimSuffix(endpoint, "/")

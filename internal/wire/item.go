@@ -20,7 +20,7 @@ type Item struct {
 	role        string
 	system      bool // a system or developer message
 	onlyResults bool
-	visited     bool // by NewText
+	visited     bool  // by NewText
 	next        *Item // what followed it last time
 	key         run.Hash
 }

@@ -20,7 +20,7 @@ const maxWalkDepth = 64
 type Field struct{ Path, Text string }
 
 // Fields flattens a request to the leaves that matching looks at.
-func (m *Mask) Fields(_ run.Format, body []byte) []Field {
+func (m *Mask) Fields(body []byte) []Field {
 	if !utf8.Valid(body) && !gjson.ValidBytes(body) {
 		return []Field{{"body", fmt.Sprintf("%d bytes, SHA-256 %s", len(body), run.Sum(fixBoundary(body)))}}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
 )
 
@@ -55,6 +56,11 @@ func (p *Printer) printHeader(m run.Metadata) {
 	}
 	p.printFact("totals", plain(totals))
 	p.printFact("tokens", usage(t.Usage))
+	if n := m.Needs; n != nil && n.Tool != "" {
+		p.printFact("needs", prose(yellow, "the result of "+n.Tool+" "+diff.Readable(n.Arguments)))
+	} else if n != nil {
+		p.printFact("needs", prose(yellow, "the person's next turn"))
+	}
 }
 
 // printEdit writes each part of an edit as the flag that makes it.

@@ -41,7 +41,10 @@ func summary(e run.Event, callsShown bool) (head, tail text) {
 		if tail = gist(faint, d.Reasoning); !tail.isEmpty() {
 			tail = join(dim("· "), tail)
 		}
-		return list(dim(" → "), gist(normal, d.Label), gist(bold, d.Decision)), tail
+		if head = list(dim(" → "), gist(normal, d.Label), gist(bold, d.Decision)); d.Original != nil {
+			head = list(spaces(1), editedMark(), head)
+		}
+		return head, tail
 	case e.Runtime != nil:
 		return list(dim(" → "), name(normal, e.Runtime.Kind), gist(faint, diff.Readable(e.Runtime.Value))), nil
 	}
@@ -110,6 +113,12 @@ func marks(t *run.ToolCall) text {
 	var all []text
 	if t.Edited {
 		all = append(all, editedMark())
+	}
+	if t.Supplied {
+		all = append(all, text{{boldYellow, "[supplied]"}})
+	}
+	if t.Lenient {
+		all = append(all, text{{boldYellow, "[lenient: recorded for other arguments]"}})
 	}
 	if t.Server {
 		all = append(all, text{{magenta, "[server]"}})

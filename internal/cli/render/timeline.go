@@ -33,13 +33,25 @@ func (p *Printer) Timeline(m run.Metadata, events []run.Event, files map[int][]s
 	t.printLines()
 }
 
+// Step writes one event of a run that is under way, as a timeline would.
+func (p *Printer) Step(e run.Event) {
+	defer p.flush()
+	t := newTimeline(p, []run.Event{e})
+	t.typeWidth = len("decision  ")
+	var notes text
+	if e.Exchange != nil && e.Exchange.Model == run.ScriptedName {
+		notes = name(magenta, "[scripted]")
+	}
+	t.addEvent(e, notes, true)
+	t.printLines()
+}
+
 // askedFor tells, by a model call's id, whether its tool calls are events too.
 func askedFor(events []run.Event) map[string]bool {
 	asked := make(map[string]bool)
 	for _, e := range events {
-		if e.Tool != nil {
-			asked[e.Tool.Caller] = true
-		}
+		caller, _ := e.Call()
+		asked[caller] = true
 	}
 	return asked
 }

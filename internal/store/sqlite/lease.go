@@ -56,6 +56,16 @@ func (l *lease) Create(ctx context.Context, id string, metadata []byte, hidden b
 	return key, err
 }
 
+func (l *lease) Adopt(ctx context.Context, id string) error {
+	return l.backend.write.transact(ctx, func(ctx context.Context, t *tx) error {
+		key, err := l.backend.findIdle(ctx, t, id)
+		if err != nil {
+			return err
+		}
+		return t.run(ctx, []any{l.name, key}, "UPDATE runs SET lease = ? WHERE key = ?")
+	})
+}
+
 func (l *lease) Save(ctx context.Context, key store.RunKey, metadata []byte) error {
 	return l.backend.write.transact(ctx, func(ctx context.Context, t *tx) error {
 		if _, err := t.exec(ctx, "UPDATE runs SET metadata = ? WHERE key = ?", metadata, key); err != nil {

@@ -70,16 +70,11 @@ func (b *backend) Events(ctx context.Context, key store.RunKey, skip int) (hashe
 func (b *backend) Remove(ctx context.Context, ids []string) error {
 	return b.write.transact(ctx, func(ctx context.Context, t *tx) error {
 		for _, id := range ids {
-			r, err := b.find(ctx, t, id)
-			switch {
-			case err != nil:
+			key, err := b.findIdle(ctx, t, id)
+			if err != nil {
 				return err
-			case r.key == 0 || r.hidden:
-				return &store.RunError{ID: id, Err: store.ErrNotFound}
-			case r.live:
-				return &store.RunError{ID: id, Err: store.ErrRunning}
 			}
-			if err := deleteRuns(ctx, t, "key = ?", r.key); err != nil {
+			if err := deleteRuns(ctx, t, "key = ?", key); err != nil {
 				return err
 			}
 		}
@@ -100,6 +95,19 @@ func (b *backend) find(ctx context.Context, t *tx, id string) (r runState, err e
 		r.live, err = held(b.dir, lease.String)
 	}
 	return r, err
+}
+
+// findIdle returns the key of a run that is visible and has no live writer.
+func (b *backend) findIdle(ctx context.Context, t *tx, id string) (int64, error) {
+	r, err := b.find(ctx, t, id)
+	switch {
+	case err != nil:
+	case r.key == 0 || r.hidden:
+		err = &store.RunError{ID: id, Err: store.ErrNotFound}
+	case r.live:
+		err = &store.RunError{ID: id, Err: store.ErrRunning}
+	}
+	return r.key, err
 }
 
 // deleteRuns deletes the runs that meet a condition with one parameter.
