@@ -46,10 +46,10 @@ func TestSize(t *testing.T) {
 
 	t.Run("archive", func(t *testing.T) {
 		var file bytes.Buffer
-		growth(t, dir, func(s *store.Store) { sizeCheck(t, archive.Write(t.Context(), &file, s, "base")) })
+		growth(t, dir, func(s *store.Store) { check(t, archive.Write(t.Context(), &file, s, "base")) })
 		// The last request holds every turn's new content once.
 		encoder, err := zstd.NewWriter(nil)
-		sizeCheck(t, err)
+		check(t, err)
 		floor := len(encoder.EncodeAll(base.last, nil))
 		t.Logf("the archive has %d bytes: %.2f times the %d of the new content under zstd", file.Len(), float64(file.Len())/float64(floor), floor)
 		if 2*file.Len() > 3*floor {
@@ -57,7 +57,7 @@ func TestSize(t *testing.T) {
 		}
 		imported := growth(t, t.TempDir(), func(s *store.Store) {
 			_, err := archive.Import(t.Context(), s, bytes.NewReader(file.Bytes()), "")
-			sizeCheck(t, err)
+			check(t, err)
 		})
 		t.Logf("importing it took %d bytes: %.2f times recording", imported, float64(imported)/float64(grown))
 		if imported > grown+grown/20 {
@@ -68,16 +68,16 @@ func TestSize(t *testing.T) {
 	t.Run("fork", func(t *testing.T) {
 		added := growth(t, dir, func(s *store.Store) {
 			events, err := s.Events(t.Context(), "base")
-			sizeCheck(t, err)
+			check(t, err)
 			fork := newSizeRun(t, s, "fork")
 			fork.events = len(events) - 2
-			sizeCheck(t, fork.w.Append(t.Context(), nil, events[:fork.events]...))
+			check(t, fork.w.Append(t.Context(), nil, events[:fork.events]...))
 			call := *events[fork.events].Tool
 			edited := run.Quote("The file is empty.")
 			request := bytes.Replace(base.last, call.Result.Output, edited, 1)
 			call.Result.Output, call.Edited = edited, true
 			fork.turn(request, events[len(events)-1].Exchange.Response, &call)
-			sizeCheck(t, fork.w.Close(t.Context()))
+			check(t, fork.w.Close(t.Context()))
 		})
 		t.Logf("a fork at the last tool call added %d bytes: %.1f%%", added, 100*float64(added)/float64(grown))
 		if added*20 >= grown {
@@ -91,10 +91,10 @@ func growth(t *testing.T, dir string, use func(*store.Store)) int {
 	t.Helper()
 	after := func(use func(*store.Store)) (size int) {
 		s, err := sqlite.Open(t.Context(), dir)
-		sizeCheck(t, err)
+		check(t, err)
 		use(s)
-		sizeCheck(t, s.Close())
-		sizeCheck(t, filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
+		check(t, s.Close())
+		check(t, filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
 			if err != nil || d.IsDir() {
 				return err
 			}
@@ -110,7 +110,7 @@ func growth(t *testing.T, dir string, use func(*store.Store)) int {
 	return after(use) - before
 }
 
-func sizeCheck(t testing.TB, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -139,7 +139,7 @@ func newSizeRun(t testing.TB, s *store.Store, id string) *sizeRun {
 		ID: id, CreatedAt: now, Workflow: run.WorkflowCommand,
 		Command: &run.Command{Args: []string{"python", "agent.py"}, Dir: "/home/ada/review"},
 	})
-	sizeCheck(t, err)
+	check(t, err)
 	return &sizeRun{t: t, w: w, random: rand.New(rand.NewChaCha8(run.Sum([]byte(id)))), now: now}
 }
 
@@ -159,7 +159,7 @@ func (r *sizeRun) play(turns int) {
 		r.turn(request, response, call)
 		use = gjson.GetBytes(response, "content.0")
 	}
-	sizeCheck(r.t, r.w.Close(r.t.Context()))
+	check(r.t, r.w.Close(r.t.Context()))
 }
 
 // turn stores a request with the tool call that it carries, then with its reply.
@@ -170,13 +170,13 @@ func (r *sizeRun) turn(request, response []byte, call *run.ToolCall) {
 		notes := fmt.Appendf(nil, "Reviewed up to event %d.\n", r.events)
 		tree := run.Tree{{Name: "NOTES.md", Kind: run.KindFile, Mode: 0o644, Size: int64(len(notes)), Parts: []run.Hash{run.Sum(notes)}}}.Encode()
 		r.snapshot = run.Sum(tree)
-		sizeCheck(r.t, r.w.Put(ctx, []run.Blob{{Hash: run.Sum(notes), Data: notes}, {Hash: r.snapshot, Data: tree}}))
+		check(r.t, r.w.Put(ctx, []run.Blob{{Hash: run.Sum(notes), Data: notes}, {Hash: r.snapshot, Data: tree}}))
 	}
 	body := r.w.Prepare(request)
 	if call != nil {
 		e := r.event(run.TypeToolCall, 40)
 		e.Tool = call
-		sizeCheck(r.t, r.w.Append(ctx, body, e))
+		check(r.t, r.w.Append(ctx, body, e))
 	}
 	e := r.event(run.TypeLLMCall, 4000)
 	usage := gjson.GetBytes(response, "usage")
@@ -188,7 +188,7 @@ func (r *sizeRun) turn(request, response []byte, call *run.ToolCall) {
 			CacheReadTokens: usage.Get("cache_read_input_tokens").Int(), CacheWriteTokens: usage.Get("cache_creation_input_tokens").Int(),
 		},
 	}
-	sizeCheck(r.t, r.w.Append(ctx, body, e))
+	check(r.t, r.w.Append(ctx, body, e))
 	r.caller, r.last = e.ID, request
 	r.requestBytes += len(request)
 }

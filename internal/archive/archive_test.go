@@ -75,7 +75,8 @@ func TestRoundTrip(t *testing.T) {
 		m.BaseRunID, m.Command = "base", &run.Command{Args: []string{"a<b"}, Stdin: extra[3].Hash}
 		m.Edits = []run.AppliedEdit{{Edit: run.Edit{Files: []run.FileEdit{{Path: "docs/notes", Content: []byte{0xff}}}}, At: 3, Snapshot: extra[2].Hash}}
 	}))
-	fork.End().Blobs = append(fork.Blobs, extra...)
+	fork.End()
+	fork.Blobs = append(fork.Blobs, extra...)
 
 	file := export(t, from, "fork", "base", "fork")
 	storetest.Equal(t, []bool{Is(file[:16]), Is([]byte(`{"metadata": {}}`)), Is(nil)}, []bool{true, false, false})
@@ -191,6 +192,7 @@ func TestHostileArchivesAreRefusedWhole(t *testing.T) {
 		{"not a plain file name", snapshot([]byte("abc"), file("..", 3))},
 		{"should have 4 bytes", snapshot([]byte("abc"), file("a", 4))},
 		{"incomplete", snapshot(file("a", 3))},
+		{"incomplete", slices.Concat(rec(kindRequest, "\x00abc"), snapshot(file("a", 3)))},
 		{"incomplete", start(`,"start_snapshot":"` + private.Snapshot.String() + `"`)},
 		{"incomplete", start(`,"command":{"stdin":"` + private.Exchange.Request.String() + `"}`)},
 		{"incomplete", event(`{"id":"e","number":1,"snapshot":"` + private.Snapshot.String() + `",` + now + `}`)},

@@ -152,11 +152,11 @@ func (in *importer) content(ctx context.Context, r record) error {
 	}
 	blob.Hash = run.Sum(blob.Data)
 	in.contents = append(in.contents, blob.Hash)
-	in.holdings.sizes[blob.Hash] = int64(len(blob.Data))
 	if r.kind == kindRequest {
 		in.request, in.body = blob, in.writer.Prepare(blob.Data)
 		return nil
 	}
+	in.holdings.sizes[blob.Hash] = int64(len(blob.Data))
 	in.queue, in.queued[blob.Hash] = append(in.queue, blob), true
 	if in.queueSize += int(recordCost(len(blob.Data))); in.queueSize > maxQueued {
 		return in.flush(ctx)
@@ -200,6 +200,9 @@ func (in *importer) event(ctx context.Context, data []byte) error {
 	}
 	if err := in.holdings.checkSnapshot(ctx, e.Snapshot); err != nil {
 		return err
+	}
+	if in.body != nil { // a request is stored only with an event
+		in.holdings.sizes[in.request.Hash] = int64(len(in.request.Data))
 	}
 	return in.writer.Append(ctx, in.body, e)
 }

@@ -17,7 +17,9 @@ type index struct {
 
 func newIndex(data []byte) index {
 	blocks := len(data) / blockSize
+	// A sparse table misses predictably, so it is faster while it fits in the cache.
 	width := bits.Len(uint(blocks)) + 1
+	width = max(width, min(width+3, 12))
 	x := index{data, make([]uint32, 1<<width), 64 - width}
 	for i := blocks; i > 0; i-- { // backwards, so that the first occurrence stays
 		x.slots[x.slot(data[(i-1)*blockSize:])] = uint32(i)

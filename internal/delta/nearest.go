@@ -53,7 +53,7 @@ func goesOn(base, target []byte, prefix, suffix int) bool {
 
 // estimate says from evenly spaced samples how many bytes of b the indexed string holds.
 func (x index) estimate(b []byte) int {
-	const samples, minStep, sampleSize = 128, 1024, Coarse + 2*blockSize
+	const samples, minStep, sampleSize = 128, 1024, Coarse + blockSize
 	step := max(minStep, len(b)/samples)
 	shared := 0
 	for ; len(b) >= sampleSize; b = b[min(step, len(b)):] {
@@ -64,9 +64,9 @@ func (x index) estimate(b []byte) int {
 	return shared
 }
 
-// holds tries each alignment twice, as a block may have lost its slot to another.
+// holds tries each alignment. It errs if the one block that fits lost its slot.
 func (x index) holds(sample []byte) bool {
-	for i := range 2 * blockSize {
+	for i := range blockSize {
 		if at, ok := x.find(sample[i:]); ok && commonPrefix(x.data[at:], sample[i:]) >= Coarse {
 			return true
 		}

@@ -75,7 +75,7 @@ func (w *Writer) commit(ctx context.Context, p *pending) (err error) {
 	err = w.lease.Commit(ctx, p.Change)
 	// GC may take a head that no event came to name.
 	if missing, ok := errors.AsType[*MissingError](err); ok && p.body != nil && missing.Hash == p.body.packed.Base {
-		p.body.packed = p.codec.whole(p.body.hash, p.body.data)
+		p.body.pack(p.codec, nil)
 		p.Blobs[0] = p.body.packed
 		return w.lease.Commit(ctx, p.Change)
 	}

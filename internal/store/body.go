@@ -56,6 +56,7 @@ func (b *Body) pack(c *codec, heads []*Body) {
 	} else {
 		b.packed = c.whole(b.hash, b.data)
 	}
+	b.packed.Tree = isTree(b.data)
 }
 
 // compare finds b's place among heads, and returns a delta if one pays.

@@ -110,8 +110,7 @@ func (w *Writer) packAll(ctx context.Context, blobs []run.Blob) ([]Packed, error
 					return fmt.Errorf("the content given for blob %.12s has another hash", b.Hash)
 				}
 				packed[i] = w.packBlob(ctx, b)
-				_, notTree := run.DecodeTree(b.Data)
-				packed[i].Tree = notTree == nil
+				packed[i].Tree = isTree(b.Data)
 			}
 			return ctx.Err()
 		})
@@ -129,4 +128,10 @@ func (w *Writer) packBlob(ctx context.Context, b run.Blob) Packed {
 		}
 	}
 	return w.store.codec.whole(b.Hash, b.Data)
+}
+
+// isTree goes by content alone, since one blob may serve as a file, a request and a tree.
+func isTree(content []byte) bool {
+	_, err := run.DecodeTree(content)
+	return err == nil
 }

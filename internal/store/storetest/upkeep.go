@@ -12,6 +12,7 @@ func (s *suite) gcLive() {
 	ctx := s.Context()
 	a := NewAgent(s, s.store, "a")
 	folder, stdin, unused := Folder(Blob([]byte("file"))), Blob([]byte("stdin")), Blob([]byte("unused"))
+	Check(s, a.Append(ctx, a.Prepare(folder[1].Data))) // a tree is one however it came
 	Check(s, a.Put(ctx, append(folder, stdin, unused)))
 	Equal(s, s.gc().Blobs, 0)
 
@@ -65,7 +66,8 @@ func (s *suite) gcBetweenBatches() {
 		blobs = append(blobs, Blob(fmt.Append(nil, i)))
 	}
 	Check(s, a.Put(ctx, append(blobs, folder[0])))
-	a.Turns(3).Blobs = append(a.Blobs, folder...)
+	a.Turns(3)
+	a.Blobs = append(a.Blobs, folder...)
 	Check(s, a.Discard(ctx))
 
 	batches := 0
