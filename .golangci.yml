@@ -61,9 +61,10 @@ linters:
             - &wire github.com/retake/retake/internal/wire
             - &diff github.com/retake/retake/internal/diff
             - &snapshot github.com/retake/retake/internal/snapshot
+            - &textfile github.com/retake/retake/internal/textfile
           deny: &front-end
             - pkg: github.com/retake/retake/internal/
-              desc: a front end calls the engine, and reads run, runjson, wire, diff and snapshot
+              desc: a front end calls the engine, and reads run, runjson, wire, diff, snapshot and textfile
         web:
           files: ["**/internal/web/**", "!$test"]
           list-mode: lax
@@ -75,6 +76,7 @@ linters:
             - *wire
             - *diff
             - *snapshot
+            - *textfile
           deny: *front-end
         mcp:
           files: ["**/internal/mcp/**", "!$test"]
@@ -87,6 +89,7 @@ linters:
             - *wire
             - *diff
             - *snapshot
+            - *textfile
           deny: *front-end
         worker:
           files: ["**/internal/worker/**", "!$test"]
@@ -99,6 +102,7 @@ linters:
             - *wire
             - *diff
             - *snapshot
+            - *textfile
           deny: *front-end
         sqlite:
           files: ["**/internal/**", "!**/internal/store/sqlite/**", "!$test"]

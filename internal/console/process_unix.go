@@ -45,7 +45,7 @@ type child struct {
 // be this process's controlling one.
 func startChild(j job, files []*os.File) (*child, error) {
 	if _, err := os.Stat(j.Dir); j.Dir != "" && err != nil {
-		return nil, fmt.Errorf("run %q in its folder: %w", j.Args[0], err)
+		return nil, fmt.Errorf("start %q in its folder: %w", j.Args[0], err)
 	}
 	path, err := LookPath(j.Args[0], j.Dir, j.Env)
 	if err != nil {
@@ -62,10 +62,10 @@ func startChild(j job, files []*os.File) (*child, error) {
 		pid, err = syscall.ForkExec("/bin/sh", append([]string{"sh", path}, j.Args[1:]...), attr)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("run %q: the interpreter that it names does not exist", j.Args[0])
+		return nil, fmt.Errorf("start %q: the interpreter that it names does not exist", j.Args[0])
 	}
 	if err != nil {
-		return nil, fmt.Errorf("run %q: %w", j.Args[0], err)
+		return nil, fmt.Errorf("start %q: %w", j.Args[0], err)
 	}
 	return &child{pid: pid, reaps: pid}, nil
 }
@@ -101,7 +101,7 @@ func exitOf(status syscall.WaitStatus) Exit {
 func LookPath(name, dir string, env []string) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return "", fmt.Errorf("run %q: %w", name, err)
+		return "", fmt.Errorf("start %q: %w", name, err)
 	}
 	candidates := []string{name}
 	if !strings.Contains(name, "/") {
@@ -122,7 +122,7 @@ func LookPath(name, dir string, env []string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("run %q: %w", name, err)
+	return "", fmt.Errorf("start %q: %w", name, err)
 }
 
 func searchPath(env []string) string {

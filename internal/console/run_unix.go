@@ -48,7 +48,7 @@ func RunUnder(ctx context.Context, conn *net.UnixConn, cmd Command) (Exit, error
 
 	var err error
 	if r.streams, err = attach(r.cmd); err != nil {
-		return Exit{}, fmt.Errorf("run %q: %w", cmd.Args[0], err)
+		return Exit{}, fmt.Errorf("start %q: %w", cmd.Args[0], err)
 	}
 	defer r.streams.finish()
 
@@ -56,7 +56,7 @@ func RunUnder(ctx context.Context, conn *net.UnixConn, cmd Command) (Exit, error
 	if conn == nil && j.Terminal {
 		var stop func()
 		if conn, stop, err = startSupervisor(); err != nil {
-			return Exit{}, fmt.Errorf("run %q: start its supervisor: %w", cmd.Args[0], err)
+			return Exit{}, fmt.Errorf("start %q: its supervisor: %w", cmd.Args[0], err)
 		}
 		defer stop()
 	}

@@ -40,7 +40,7 @@ func Run(ctx context.Context, cmd Command) (Exit, error) {
 	}
 	group, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return Exit{}, fmt.Errorf("run %q: %w", cmd.Args[0], err)
+		return Exit{}, fmt.Errorf("start %q: %w", cmd.Args[0], err)
 	}
 	defer func() { _ = windows.CloseHandle(group) }()
 
@@ -50,19 +50,19 @@ func Run(ctx context.Context, cmd Command) (Exit, error) {
 	if needsFeed(cmd) {
 		f, err := startFeed(cmd)
 		if err != nil {
-			return Exit{}, fmt.Errorf("run %q: %w", cmd.Args[0], err)
+			return Exit{}, fmt.Errorf("start %q: %w", cmd.Args[0], err)
 		}
 		defer f.finish()
 		c.Stdin = f.r
 	}
 	if err := c.Start(); err != nil {
-		return Exit{}, fmt.Errorf("run %q: %w", cmd.Args[0], err)
+		return Exit{}, fmt.Errorf("start %q: %w", cmd.Args[0], err)
 	}
 	_ = c.Process.WithHandle(func(h uintptr) {
 		_ = windows.AssignProcessToJobObject(group, windows.Handle(h)) // It fails if the command has ended.
 	})
 	if err := c.Wait(); c.ProcessState == nil {
-		return Exit{}, fmt.Errorf("run %q: %w", cmd.Args[0], err)
+		return Exit{}, fmt.Errorf("start %q: %w", cmd.Args[0], err)
 	}
 	if cmd.KillRest || ctx.Err() != nil {
 		_ = windows.TerminateJobObject(group, 1)
@@ -95,7 +95,7 @@ func LookPath(name, dir string, env []string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("run %q: %w", name, ErrNotFound)
+	return "", fmt.Errorf("start %q: %w", name, ErrNotFound)
 }
 
 // unreadInPipe counts all that was written as read, since asking a pipe blocks

@@ -106,7 +106,7 @@ func lead(j job, files []*os.File) (*child, error) {
 	_, _ = syscall.Setsid() // It fails if this process leads one already.
 	if j.Terminal {
 		if err := unix.IoctlSetInt(int(files[0].Fd()), unix.TIOCSCTTY, 0); err != nil {
-			return nil, fmt.Errorf("run %q: take its terminal: %w", j.Args[0], err)
+			return nil, fmt.Errorf("start %q: take its terminal: %w", j.Args[0], err)
 		}
 	}
 	c, err := startChild(j, files)
@@ -165,9 +165,9 @@ func startRemote(conn *net.UnixConn, j job, files []*os.File) (*remote, error) {
 	}
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("run %q: its supervisor did not answer: %w", j.Args[0], err)
+		return nil, fmt.Errorf("start %q: its supervisor did not answer: %w", j.Args[0], err)
 	case reply.NotFound:
-		return nil, fmt.Errorf("run %q: %w", j.Args[0], ErrNotFound)
+		return nil, fmt.Errorf("start %q: %w", j.Args[0], ErrNotFound)
 	case reply.Error != "":
 		return nil, errors.New(reply.Error)
 	}

@@ -41,6 +41,9 @@ func readEntry(v gjson.Result) (*entry, error) {
 		return nil, fmt.Errorf(`"timestamp" is %.40s; it must count milliseconds since 1970`, timestamp.Raw)
 	}
 	e := &entry{unknown: f, hadSnapshot: !optional[run.Hash](f, "snapshot").IsZero()}
+	if timestamp.Num >= 1e9 && timestamp.Num < 1e10 { // as milliseconds, early in 1970
+		return nil, fmt.Errorf(`"timestamp" is %.40s, which looks like seconds; it must count milliseconds since 1970`, timestamp.Raw)
+	}
 	e.Type, e.ID, e.Timestamp = run.Type(kind.Str), id.Str, timestamp.Int()
 	e.Number, e.DurationMS = optional[int](f, "number"), int64(optional[uint32](f, "duration_ms"))
 	switch e.Type {

@@ -74,6 +74,10 @@ type Detached struct {
 type Needs struct {
 	Tool      string          `json:"tool,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
-	// Recorded is what stood at about this place in the base, as a hint.
+	// Recorded is a hint: the tool's nearest recorded arguments, or the start of
+	// what the person said next in the base.
 	Recorded string `json:"recorded,omitempty"`
 }
+
+// Error makes a Needs the error with which an agent stops until it is resumed.
+func (*Needs) Error() string { return "the run needs input" }

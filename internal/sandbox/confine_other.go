@@ -9,7 +9,7 @@ import (
 	"github.com/retake/retake/internal/console"
 )
 
-const needsLinux = "the sandbox needs Linux; pass --no-sandbox to run in a copy of the folder"
+const needsLinux = "the sandbox needs Linux"
 
 // Main must be called first in main and in TestMain. If Retake started this
 // process to do a job for it, Main does that and exits. Otherwise it returns.

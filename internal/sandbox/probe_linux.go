@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const notInstalled = "bubblewrap is not installed; install the package bubblewrap, or pass --no-sandbox"
+const notInstalled = "bubblewrap is not installed; install the package bubblewrap"
 
 // Probe finds out what sandbox this machine has, by opening one.
 func Probe(ctx context.Context) Support {
@@ -38,7 +38,7 @@ func Probe(ctx context.Context) Support {
 		}
 		return support
 	}
-	support.Reason = "bubblewrap cannot start (" + err.Error() + "); " + remedy() + ", or pass --no-sandbox"
+	support.Reason = "bubblewrap cannot start (" + err.Error() + "); " + remedy()
 	return support
 }
 

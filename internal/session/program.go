@@ -3,6 +3,9 @@ package session
 import (
 	"context"
 	"errors"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/retake/retake/internal/run"
@@ -11,13 +14,8 @@ import (
 )
 
 // A Program is an agent in this process. Its effects go through t, and it
-// returns its last words.
+// returns its last words. With a [*run.Needs] it stops until a person resumes it.
 type Program func(ctx context.Context, t *tape.Tape) (answer string, err error)
-
-// NeedsInput is the error with which a Program stops until a person resumes it.
-type NeedsInput struct{ run.Needs }
-
-func (*NeedsInput) Error() string { return "the run needs input" }
 
 // RecordProgram runs p and records it as a new run. Of m, the caller sets the
 // workflow and what p needs in order to run again. p's own error is the Outcome's Failure.
@@ -46,7 +44,7 @@ func (h Host) ReplayProgram(ctx context.Context, m run.Metadata, events []run.Ev
 	})
 	// A run that waits for a result ends by asking for it.
 	if d := outcome.Divergence; d != nil && m.Needs != nil && d.Reason == tape.Extra && outcome.Matched == outcome.Total {
-		outcome.Divergence, outcome.Failure = nil, nil
+		outcome.Divergence = nil
 	}
 	return outcome, err
 }
@@ -107,6 +105,12 @@ func (h Host) runProgram(ctx context.Context, m run.Metadata, spec Spec, p Progr
 	if err != nil {
 		return Outcome{}, err
 	}
+	if spec.CatchInterrupt {
+		var release context.CancelFunc
+		ctx, release = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer release()
+		context.AfterFunc(ctx, release) // so that a second signal ends the process
+	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	t, k, err := start(tape.Options{
@@ -127,17 +131,23 @@ func (h Host) runProgram(ctx context.Context, m run.Metadata, spec Spec, p Progr
 	} else {
 		outcome, err = k.end(ctx, t, func(m *run.Metadata) {
 			m.Status, m.Answer = run.StatusOK, answer
-			needs, waits := errors.AsType[*NeedsInput](failure)
+			needs, waits := errors.AsType[*run.Needs](failure)
 			switch {
 			case failure == nil:
 			case waits:
-				m.Status, m.Needs, failure = run.StatusNeedsInput, &needs.Needs, nil
+				m.Status, m.Needs, failure = run.StatusNeedsInput, needs, nil
 			case ctx.Err() != nil:
 				m.Status = run.StatusInterrupted
 			default:
 				m.Status, m.Error = run.StatusFailed, failure.Error()
 			}
 		})
+	}
+	if ctx.Err() != nil && failure != nil && outcome.Run.Status != run.StatusFailed {
+		outcome.Divergence = nil // it did not come far enough to tell
+		if k == nil || outcome.Run.ID == "" {
+			err = errors.Join(err, ctx.Err())
+		}
 	}
 	outcome.Answer, outcome.Failure = answer, failure
 	return outcome, err

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/joho/godotenv"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/retake/retake/internal/textfile"
 )
 
 // Environment is the Source of a value that no file gave.
@@ -65,7 +65,7 @@ func readFile(path string) map[string]string {
 	if err != nil {
 		return nil
 	}
-	text := DecodeText(data)
+	text := textfile.Decode(data)
 	values, err := godotenv.Unmarshal(text)
 	if err == nil {
 		return values
@@ -78,15 +78,6 @@ func readFile(path string) map[string]string {
 		}
 	}
 	return values
-}
-
-// DecodeText returns a text file as UTF-8 with plain line ends, whether it was
-// saved so, or with a byte order mark, as UTF-16 or with CRLF.
-func DecodeText(data []byte) string {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		data = decoded
-	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n")
 }
 
 // Lookup returns the values of the named variables, the one in force first.

@@ -63,10 +63,32 @@ func (s *Store) Reopen(ctx context.Context, id string) (*Writer, error) {
 		w.key = record.Key
 		w.metadata, err = record.metadata()
 	}
+	if err == nil {
+		err = w.recall(ctx, record)
+	}
 	if err != nil {
 		return nil, errors.Join(err, lease.Release(context.WithoutCancel(ctx), true))
 	}
 	return w, nil
+}
+
+// recall notes the run's last requests, which the next ones will resemble.
+func (w *Writer) recall(ctx context.Context, record Record) error {
+	skip := max(0, record.Events-2*maxInherited)
+	hashes, err := w.store.backend.Events(ctx, record.Key, skip)
+	if err != nil {
+		return err
+	}
+	for i, hash := range hashes {
+		e, err := w.reader.Load().event(ctx, hash, skip+i+1)
+		if err != nil {
+			return err
+		}
+		if e.Exchange != nil {
+			w.heads.inherit(e.Exchange.Request)
+		}
+	}
+	return nil
 }
 
 func (s *Store) create(ctx context.Context, lease Lease, m run.Metadata, batched bool) (*Writer, error) {

@@ -111,6 +111,30 @@ func (s *suite) liveness() {
 	Equal(s, s.metadata("b").Totals.Events, 1)
 }
 
+func (s *suite) reopening() {
+	ctx := s.Context()
+	recorder, _ := s.open()
+	a := NewAgent(s, recorder, "a").Turns(40)
+	for id, want := range map[string]error{"a": store.ErrRunning, "b": store.ErrNotFound} {
+		if _, err := s.store.Reopen(ctx, id); !errors.Is(err, want) {
+			s.Errorf("reopen %s: got %v, want %v", id, err, want)
+		}
+	}
+	Check(s, recorder.Close())
+
+	_, before := s.stored()
+	var err error
+	a.Writer, err = s.store.Reopen(ctx, "a")
+	Check(s, err)
+	s.gc() // which clears the dead lease, and not the run
+	Equal(s, s.metadata("a").Status, run.StatusRunning)
+	a.Turns(1).End().Matches(s.store, "a")
+	Equal(s, s.metadata("a").Totals.Events, 82)
+	if _, after := s.stored(); after-before > before/10 {
+		s.Errorf("one turn in 41 took %d bytes, on top of %d", after-before, before)
+	}
+}
+
 func (s *suite) badAppends() {
 	ctx := s.Context()
 	a := NewAgent(s, s.store, "a").Turns(1)

@@ -18,6 +18,7 @@ func Run(t *testing.T, fresh func(*testing.T) Opener) {
 		"everything comes back":           (*suite).roundTrip,
 		"names":                           (*suite).names,
 		"live and interrupted runs":       (*suite).liveness,
+		"a reopened run goes on":          (*suite).reopening,
 		"bad appends change nothing":      (*suite).badAppends,
 		"concurrent conversations":        (*suite).concurrency,
 		"remove":                          (*suite).remove,
