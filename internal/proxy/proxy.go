@@ -2,7 +2,8 @@
 //
 // Its routes are /anthropic/… and /openai/…, which the base-URL variables name,
 // and any other path, whose provider is told from the request. Each may have
-// /v1 or not.
+// /v1 or not. Below [Routes] are the tape's other operations, for a program that
+// records its tools, decisions and runtime values at their source.
 package proxy
 
 import (
@@ -33,19 +34,47 @@ func BaseURL(proxyURL string, p run.Provider) string {
 // way. transport is called once for each provider; the requests that its result
 // gets have a URL with only a path below the provider's base, and a query.
 func Serve(ctx context.Context, l net.Listener, transport func(run.Provider) http.RoundTripper) (stop func()) {
-	quiet := log.New(io.Discard, "", 0) // the tape tells the user what went wrong
+	return listen(ctx, l, providers(transport))
+}
+
+// ServeTape is [Serve] with the [Routes] to t. stop withdraws every tool call
+// whose result has not been reported.
+func ServeTape(ctx context.Context, l net.Listener, t Tape, transport func(run.Provider) http.RoundTripper) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	models, effects := providers(transport), newEffects(ctx, t)
+	stopServer := listen(ctx, l, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(cleanPath(r), "/retake/") && !r.URL.IsAbs() {
+			effects.ServeHTTP(w, r)
+		} else {
+			models.ServeHTTP(w, r)
+		}
+	}))
+	return func() {
+		cancel()
+		stopServer()
+	}
+}
+
+// quiet returns a log that drops everything: the tape tells the user what went wrong.
+func quiet() *log.Logger { return log.New(io.Discard, "", 0) }
+
+func providers(transport func(run.Provider) http.RoundTripper) handler {
 	h, buffers := handler{}, &bufferPool{}
 	for _, p := range []run.Provider{run.Anthropic, run.OpenAI} {
 		h[p] = &httputil.ReverseProxy{
 			Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-			Transport: transport(p), BufferPool: buffers, ErrorLog: quiet,
+			Transport: transport(p), BufferPool: buffers, ErrorLog: quiet(),
 			// There is an error only where the connection should end without a reply.
 			ErrorHandler: func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) },
 		}
 	}
+	return h
+}
+
+func listen(ctx context.Context, l net.Listener, h http.Handler) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	server := &http.Server{
-		Handler: h, ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
+		Handler: h, ErrorLog: quiet(), ReadHeaderTimeout: time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	go func() { _ = server.Serve(l) }() // ends with stop
@@ -79,12 +108,19 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// route returns a request's provider, and its escaped path below that provider's base URL.
-func route(r *http.Request) (run.Provider, string) {
+// cleanPath returns a request's escaped path, less the doubled slash that a base
+// URL with one at its end gives.
+func cleanPath(r *http.Request) string {
 	path := r.URL.EscapedPath()
-	for strings.Contains(path, "//") { // a base URL with a slash at its end
+	for strings.Contains(path, "//") {
 		path = strings.ReplaceAll(path, "//", "/")
 	}
+	return path
+}
+
+// route returns a request's provider, and its escaped path below that provider's base URL.
+func route(r *http.Request) (run.Provider, string) {
+	path := cleanPath(r)
 	for _, known := range []struct {
 		prefix   string
 		provider run.Provider

@@ -22,18 +22,6 @@ import (
 	"github.com/retake/retake/internal/tape"
 )
 
-// A Host is what sessions need of the machine.
-type Host struct {
-	Store *store.Store
-	// StoreDir holds the store. It is in no snapshot, and hidden from a sandbox.
-	StoreDir string
-	// Scratch is where sandboxes keep their folders.
-	Scratch string
-	// Dir and Env are the user's current folder and environment.
-	Dir string
-	Env []string
-}
-
 // A Spec says what to run, and how.
 type Spec struct {
 	// Name is the new run's id; one is made up if it is empty.
@@ -59,6 +47,8 @@ type Spec struct {
 	// Note is told what is about to happen, and Warn what has gone wrong. They
 	// may be called from any goroutine.
 	Note, Warn func(string)
+	// CatchInterrupt makes Ctrl-C end a Program in good order. A command gets the signal itself.
+	CatchInterrupt bool
 	// OnEvent, if set, is told of each event of a Program as it is recorded or played.
 	OnEvent func(run.Event)
 }
@@ -163,7 +153,7 @@ func realPath(path string) string {
 // serve puts the tape behind a proxy on l. A replay has no upstreams.
 func serve(ctx context.Context, l net.Listener, t *tape.Tape, to upstreams) (stop func()) {
 	network := proxy.NewTransport()
-	stopProxy := proxy.Serve(ctx, l, func(p run.Provider) http.RoundTripper {
+	stopProxy := proxy.ServeTape(ctx, l, t, func(p run.Provider) http.RoundTripper {
 		if to == nil {
 			return t.Transport(p, nil)
 		}
