@@ -73,7 +73,7 @@ func (to upstreams) describe(only []run.Provider) string {
 // describe returns what a run keeps of the command.
 func (c command) describe(to upstreams, port int, fixedPort bool) *run.Command {
 	d := &run.Command{
-		Args: hideSecrets(c.args, c.settings), Dir: c.dir, Home: c.settings.Home(), Path: c.settings.WithoutFiles().Get("PATH"),
+		Args: c.hideSecrets(), Dir: c.dir, Home: c.settings.Home(), Path: c.settings.WithoutFiles().Get("PATH"),
 		Keys: c.settings.Names(isKeyVar), Upstreams: map[run.Provider]string{}, Port: port, FixedPort: fixedPort,
 	}
 	for p, address := range to {

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -71,7 +73,8 @@ func (c command) replayKeys(had []string, used []run.Provider) map[string]string
 
 // hideSecrets returns a command line to store. The shell may have put a
 // variable's value there, or the user a literal flag, header, assignment or URL.
-func hideSecrets(args []string, s settings.Settings) []string {
+func (c command) hideSecrets() []string {
+	args, s := c.args, c.settings
 	var pairs []string
 	for _, name := range s.Names(isSecretVar) {
 		if value := s.Get(name); len(value) >= minHidden && !strings.HasPrefix(value, "/") {
@@ -98,6 +101,9 @@ func hideSecrets(args []string, s settings.Settings) []string {
 			for _, at := range slices.Backward(pattern.FindAllStringSubmatchIndex(arg, -1)) {
 				secret, mark := arg[at[4]:at[5]], lostSecret
 				if strings.HasPrefix(secret, markStart) || pattern == named && !strings.ContainsAny(secret, "0123456789-") {
+					continue
+				}
+				if _, err := os.Stat(filepath.Join(c.dir, secret)); err == nil { // --key certs/client-1.pem
 					continue
 				}
 				if at[2] >= 0 && isSecretVar(arg[at[2]:at[3]]) && !strings.Contains(arg[at[2]:at[3]], "-") {

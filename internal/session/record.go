@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 
 	"github.com/retake/retake/internal/console"
 	"github.com/retake/retake/internal/run"
@@ -50,6 +51,9 @@ func (h Host) Record(ctx context.Context, spec Spec) (Outcome, error) {
 
 	t := tape.Record(ctx, k.writer, tape.Options{Mask: mask, Snapshot: k.checkpoint, Warn: spec.Warn})
 	spec.Note(fmt.Sprintf("Recording %s. %s", m.ID, to.describe(nil)))
+	if strings.Contains(strings.Join(m.Command.Args, " "), lostSecret) {
+		spec.Note("The command line seems to hold a credential, which is not stored: a replay has a placeholder there.")
+	}
 	if c.agent.Caveat != "" {
 		spec.Warn(c.agent.Caveat)
 	}

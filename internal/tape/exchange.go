@@ -2,6 +2,7 @@ package tape
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -59,7 +60,12 @@ func (tr transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, errEnded
 	}
 	t.busy.Add(1)
+	// The end of the run cuts off what the agent has left under way.
+	ctx, cancel := context.WithCancel(req.Context())
+	unwatch := context.AfterFunc(t.ending, cancel)
+	req = req.WithContext(ctx)
 	done := sync.OnceFunc(func() {
+		unwatch()
 		t.answered.Add(1)
 		t.busy.Add(-1)
 		t.underWay.Done()
@@ -74,25 +80,46 @@ func (tr transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	} else if req.Context().Err() == nil {
 		t.opts.Warn(fmt.Sprintf("%s %s was refused: %v", req.Method, req.URL.Path, err))
 	}
-	if call != nil {
-		return call.send(tr.next)
-	}
-	defer done()
-	if err != nil {
+	var resp *http.Response
+	switch {
+	case call != nil:
+		resp, err = call.send(tr.next)
+	case err != nil:
 		r := wire.Refusal(provider, err.Error())
-		return wholeResponse(req, r.Status, r.Header, r.Body), nil
+		resp, err = wholeResponse(req, r.Status, r.Header, r.Body), nil
+		done()
+	default:
+		resp, err = t.play(req, recorded.event)
+		done()
 	}
-	return t.play(req, recorded.event)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	resp.Body = releasing{resp.Body, cancel}
+	return resp, nil
+}
+
+// releasing is a reply's body that ends its request's context when it is closed.
+type releasing struct {
+	io.ReadCloser
+	release context.CancelFunc
+}
+
+func (r releasing) Close() error {
+	defer r.release()
+	return r.ReadCloser.Close()
 }
 
 // admit counts an operation as under way, unless the run has ended.
 func (t *Tape) admit() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.finished {
-		t.underWay.Add(1)
+	if t.ending.Err() != nil {
+		return false
 	}
-	return !t.finished
+	t.underWay.Add(1)
+	return true
 }
 
 func readRequest(p run.Provider, endpoint string, req *http.Request) (*request, error) {

@@ -3,6 +3,7 @@ package tape
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -110,6 +111,8 @@ func (c *liveCall) send(next http.RoundTripper) (*http.Response, error) {
 			r.got = c.tape.towardAgent(q.format, r.got)
 			unknownLength(resp)
 		}
+	} else {
+		context.AfterFunc(q.Context(), r.abandon)
 	}
 	return resp, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/retake/retake/internal/run"
@@ -29,6 +30,7 @@ var (
 // final event, and some agents act on the one that gives the stop reason. So
 // those are held back for a moment, while the rest arrives.
 type relay struct {
+	mu      sync.Mutex
 	source  io.ReadCloser
 	end     func(body []byte, err error)
 	stream  bool
@@ -64,6 +66,8 @@ func newRelay(resp *http.Response, f run.Format, end func([]byte, error)) *relay
 }
 
 func (r *relay) Read(p []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	for r.sent == len(r.got) && !r.ended {
 		r.advance()
 	}
@@ -79,10 +83,18 @@ func (r *relay) Read(p []byte) (int, error) {
 }
 
 func (r *relay) Close() error {
+	err := r.source.Close() // first, which ends a Read that is waiting
+	r.abandon()
+	return err
+}
+
+// abandon ends a reply that nobody will read to its end.
+func (r *relay) abandon() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if !r.ended {
 		r.finish(errHungUp)
 	}
-	return r.source.Close()
 }
 
 // readAll reads the reply to its end before any of it is passed on.

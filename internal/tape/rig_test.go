@@ -113,7 +113,7 @@ func (r *rig) play(t *tape.Tape, provider string, agent func(*client)) tape.Repo
 		must(r.t, err)
 		return t.Transport(p, proxy.Upstream(p, base, network))
 	})
-	c := &client{t: r.t, url: "http://" + l.Addr().String(), http: &http.Client{Transport: proxy.NewTransport()}}
+	c := &client{t: r.t, tape: t, url: "http://" + l.Addr().String(), http: &http.Client{Transport: proxy.NewTransport()}}
 	agent(c)
 	c.http.CloseIdleConnections()
 	stop()
@@ -173,6 +173,7 @@ func server(t *testing.T, h http.HandlerFunc) string {
 // A client is an agent's connection to the proxy.
 type client struct {
 	t    *testing.T
+	tape *tape.Tape
 	url  string
 	http *http.Client
 }

@@ -59,6 +59,9 @@ type Tape struct {
 
 	answered, busy atomic.Int64
 	underWay       sync.WaitGroup
+	// ending is done once Finish has been called.
+	ending context.Context
+	end    context.CancelFunc
 
 	mu      sync.Mutex
 	scanner *wire.Scanner
@@ -77,7 +80,6 @@ type Tape struct {
 	miss     *miss
 	drift    []Drift
 	err      error
-	finished bool
 }
 
 func newTape(ctx context.Context, w *store.Writer, opts Options) *Tape {
@@ -91,6 +93,7 @@ func newTape(ctx context.Context, w *store.Writer, opts Options) *Tape {
 		opts: opts, scanner: wire.NewScanner(opts.Mask),
 		live: make(chan struct{}), diverged: make(chan struct{}), progress: time.Now(),
 	}
+	t.ending, t.end = context.WithCancel(context.WithoutCancel(ctx))
 	if w != nil {
 		t.journal = newJournal(ctx, w, opts)
 	}
@@ -133,12 +136,12 @@ func (t *Tape) Progress() (answered int, busy bool) {
 	return int(t.answered.Load()), t.busy.Load() > 0
 }
 
-// Finish ends the run once the agent has ended. The calls whose results never
+// Finish ends the run, and any exchange that the agent left under way. The calls whose results never
 // came are appended with the folder's last snapshot. The error is the first
 // that kept the tape from recording or replaying; the report is valid even so.
 func (t *Tape) Finish(ctx context.Context, end run.Hash) (Report, error) {
 	t.mu.Lock()
-	t.finished = true
+	t.end()
 	t.mu.Unlock()
 	t.underWay.Wait()
 	t.mu.Lock()
