@@ -1,10 +1,10 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -14,9 +14,6 @@ import (
 
 	"github.com/retake/retake/internal/run"
 )
-
-// maxName is the longest name of a tool, and id of a call, that every provider takes.
-const maxName = 64
 
 // A Tool is something that a model may call.
 type Tool struct {
@@ -35,7 +32,7 @@ type Tool struct {
 // call's Result.Error. Only a failure after ctx has ended halts the loop, as it
 // says nothing of the tool.
 func NewTool[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) (Tool, error) {
-	if name == "" || wellFormedName(name) != name {
+	if wellFormed(name, maxName) != name {
 		return Tool{}, fmt.Errorf("tool %q: a name has 1 to %d letters, digits, _ and -", name, maxName)
 	}
 	if fn == nil {
@@ -53,7 +50,7 @@ func NewTool[In, Out any](name, description string, fn func(context.Context, In)
 		}()
 		var in In
 		if err := readArguments(resolved, arguments, &in); err != nil {
-			return nil, fmt.Errorf("bad arguments for %s: %w. Correct them and call it again", name, err)
+			return nil, badArguments(name, err)
 		}
 		out, err := fn(ctx, in)
 		if err != nil {
@@ -109,45 +106,19 @@ func readArguments(schema *jsonschema.Resolved, arguments json.RawMessage, in an
 	}
 	var fields map[string]any
 	if err := json.Unmarshal(arguments, &fields); err != nil || fields == nil {
-		return errNotObject
+		return errors.New("they must be one well-formed JSON object")
 	}
 	if err := schema.Validate(fields); err != nil {
-		return argumentError(strings.TrimPrefix(err.Error(), "validating root: "))
+		return errors.New(strings.TrimPrefix(err.Error(), "validating root: "))
 	}
 	return json.Unmarshal(arguments, in)
 }
 
-// An argumentError says what is wrong with a call's arguments.
-type argumentError string
-
-func (e argumentError) Error() string { return string(e) }
-
-const errNotObject argumentError = "they must be one well-formed JSON object"
+func badArguments(tool string, cause error) error {
+	return fmt.Errorf("bad arguments for %s: %w; correct them and call it again", tool, cause)
+}
 
 // failure returns the result of a call that failed.
 func failure(message string) run.Result {
 	return run.Result{Output: json.RawMessage("null"), Error: message}
-}
-
-// wellFormedName returns s cut to maxName, with _ for each character that some
-// provider refuses in the name of a tool or the id of a call.
-func wellFormedName(s string) string {
-	s = strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, s)
-	return s[:min(len(s), maxName)]
-}
-
-// marshal is json.Marshal, but leaves '<', '>' and '&' as a model should read them.
-func marshal(v any) (json.RawMessage, error) {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n")), nil
 }
