@@ -3,10 +3,8 @@ package bench
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"net/http"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -89,32 +87,15 @@ func TestSize(t *testing.T) {
 // growth returns what use adds to the files of the store in dir, measured while it is closed.
 func growth(t *testing.T, dir string, use func(*store.Store)) int {
 	t.Helper()
-	after := func(use func(*store.Store)) (size int) {
+	after := func(use func(*store.Store)) int {
 		s, err := sqlite.Open(t.Context(), dir)
 		check(t, err)
 		use(s)
 		check(t, s.Close())
-		check(t, filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
-			if err != nil || d.IsDir() {
-				return err
-			}
-			info, err := d.Info()
-			if err == nil {
-				size += int(info.Size())
-			}
-			return err
-		}))
-		return size
+		return folderSize(t, dir)
 	}
 	before := after(func(*store.Store) {})
 	return after(use) - before
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // A sizeRun stores a conversation with the events that the recorder makes of it.

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"testing"
 	"time"
 
@@ -71,18 +70,16 @@ func BenchmarkSnapshotUnchanged(b *testing.B) {
 
 // raceSnapshot times both sides in turn, and reports their medians and the ratio.
 func raceSnapshot(b *testing.B, peer string, rounds int, prepare func() (ours, theirs func())) {
-	var times [2][]float64
+	var times [2][]time.Duration
 	for range rounds * b.N {
 		ours, theirs := prepare()
 		for i, side := range []func(){ours, theirs} {
 			start := time.Now()
 			side()
-			times[i] = append(times[i], time.Since(start).Seconds()*1000)
+			times[i] = append(times[i], time.Since(start))
 		}
 	}
-	slices.Sort(times[0])
-	slices.Sort(times[1])
-	ours, theirs := times[0][len(times[0])/2], times[1][len(times[1])/2]
+	ours, theirs := median(times[0])/1e6, median(times[1])/1e6
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours, "retake-ms")
 	b.ReportMetric(theirs, peer+"-ms")

@@ -2,37 +2,41 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/retake/retake/internal/cli/render"
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
 )
 
 func (a *app) fork() *cobra.Command {
 	var spec engine.Spec
-	var at string
+	var fork engine.Fork
+	var tools string
 	c := &cobra.Command{
 		Use:   "fork RUN --at EVENT EDIT [flags] [-- CMD…]",
 		Short: "Change one step of a run, and see what would have happened",
-		Long: `Run the recorded command again, answered from the run up to EVENT. There the edit
+		Long: `Run the recorded agent again, answered from the run up to EVENT. There the edit
 is made and the folder is set to how it then stood; from there on, the model is
 live. The result is a run of its own. With CMD, that runs instead, in a copy of
 the current folder. Your files stay as they are, and tools have no network.
 
-EDIT is one of --output, --error and --file, and may have --model and --system
-with it, or be just those. A value written @FILE is read from that file.`,
+EDIT is one of --output, --error, --decision and --file, and may have --model and
+--system with it, or be just those. A value written @FILE is read from that file.
+
+A detached fork, which is how an imported run forks, needs no agent code. A tool
+call gets the result recorded for the same tool and arguments. With none, or when
+a person's turn is due, the run stops as needs_input: see retake resume.`,
 		Example: `  retake fork bug --at 6 --output '{"stock": 0}' --name what-if
   retake fork bug --at 6 --error 'connection refused'
   retake fork bug --at 1 --system @prompt-v2.txt --model gpt-5.2
-  retake fork bug --at 4 --file config.yaml=@fixed.yaml`,
+  retake fork bug --at 4 --file config.yaml=@fixed.yaml
+  retake fork bug --at 6 --output none --detached --model anthropic/claude-sonnet-4-6`,
 		Args: func(c *cobra.Command, args []string) error {
-			if err := runAndCommand(c, args); err != nil || at != "" {
+			if err := runAndCommand(c, args); err != nil || fork.At != "" {
 				return err
 			}
 			return usageError(c, fmt.Errorf("--at is missing: retake show %s lists the events", args[0]))
@@ -40,36 +44,35 @@ with it, or be just those. A value written @FILE is read from that file.`,
 		ValidArgsFunction: a.completeRuns(1),
 	}
 	c.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-		edit, err := readEdit(c.Flags())
-		if err != nil {
+		var err error
+		if fork.Edit, err = readEdit(c.Flags()); err != nil {
 			return err
 		}
-		p, err := e.Fork(ctx, args[0], at, edit, a.attach(spec, args[1:]))
-		a.reportDrift(p.Drift)
-		if p.Run.ID != "" {
-			return errors.Join(err, a.reportNew("Forked", p.Run, "diff"))
-		}
-		if err != nil {
-			return err
-		}
-		a.reportDivergence(p.Divergence)
-		a.say(render.Bad, "retake: diverged before the edit, so no model was called and no fork was stored")
-		if a.json {
-			if err := a.printJSON(p); err != nil {
-				return err
+		if c.Flags().Changed("tools") {
+			if fork.Tools, err = textValue("@" + strings.TrimPrefix(tools, "@")); err == nil && strings.TrimSpace(fork.Tools) == "" {
+				err = fmt.Errorf("%s is empty", tools)
+			}
+			if err != nil {
+				return fmt.Errorf("--tools: %w", err)
 			}
 		}
-		return exitStatus(exitNo)
+		p, err := e.Fork(ctx, args[0], fork, a.attach(spec, args[1:]))
+		return a.reportPlayed("Forked", "diff", p, err)
 	})
 	f := c.Flags()
-	f.StringVar(&at, "at", "", "the `EVENT` to edit")
+	f.StringVar(&fork.At, "at", "", "the `EVENT` to edit")
 	f.String("output", "", "the tool call gives this `TEXT`")
 	f.String("error", "", "the tool call fails with this `TEXT`")
+	f.String("decision", "", "the decision is this `TEXT`")
 	f.String("model", "", "from this event on, call the model of this `NAME`")
 	f.String("system", "", "from this event on, the system prompt is this `TEXT`")
 	f.StringArray("file", nil, "before this event, a file has other content: `PATH=TEXT`; may be repeated")
+	f.BoolVar(&fork.Detached, "detached", false, "go on without the agent's code, answering tool calls from the run")
+	f.StringVar(&tools, "tools", "", "for a detached fork, a JSON `FILE` that declares the tools")
+	f.BoolVar(&fork.Lenient, "lenient", false, "in a detached fork, give a call that was never recorded the same tool's nearest result")
 	_ = c.RegisterFlagCompletionFunc("at", a.completeEvents) // the flag exists
 	newRunFlags(c, &spec)
+	limitFlags(c, &fork.Limits)
 	wrapFlags(c, &spec)
 	sandboxFlags(c, &spec)
 	return c
@@ -77,7 +80,7 @@ with it, or be just those. A value written @FILE is read from that file.`,
 
 func readEdit(flags *pflag.FlagSet) (edit run.Edit, err error) {
 	var model *string
-	for name, to := range map[string]**string{"output": &edit.Output, "error": &edit.Error, "system": &edit.System, "model": &model} {
+	for name, to := range map[string]**string{"output": &edit.Output, "error": &edit.Error, "decision": &edit.Decision, "system": &edit.System, "model": &model} {
 		if f := flags.Lookup(name); f.Changed {
 			text, err := textValue(f.Value.String())
 			if err != nil {

@@ -22,7 +22,8 @@ func (a *app) replay() *cobra.Command {
 		Short: "Run a recorded command again, with no key and no model call",
 		Long: `Run the recorded command on the recorded files, and answer its model calls from
 the run. With CMD, run that in a copy of the current folder instead. Either way it
-runs in a sandbox: your files stay as they are, and it has no network.
+runs in a sandbox: your files stay as they are, and it has no network. A run of
+Retake's own loop replays in process, and runs no tool either.
 
 The verdict:
   identical  every request matched, and every recorded one was asked for
@@ -38,6 +39,7 @@ The verdict:
 			if err != nil {
 				return err
 			}
+			a.printAnswer(p)
 			a.reportReplay(p)
 			if a.json {
 				if err := a.printJSON(p); err != nil {
@@ -63,6 +65,9 @@ func (a *app) reportReplay(p engine.Played) {
 		a.reportDivergence(p.Divergence)
 		a.say(render.Bad, "retake: diverged: %s", matched)
 		return
+	}
+	if p.Total == 0 {
+		a.say(render.Warn, "retake: The run holds no call, so this replay checked nothing.")
 	}
 	if len(p.Files) > 0 {
 		a.say(render.Warn, "retake: The folder ended otherwise than when it was recorded:")

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/retake/retake/internal/settings"
+	"github.com/retake/retake/internal/textfile"
 )
 
 // maxValue bounds a value read from a file.
@@ -42,7 +42,7 @@ func textValue(value string) (string, error) {
 	data, fromFile, err := bytesValue(value)
 	text := string(data)
 	if fromFile {
-		text = settings.DecodeText(data)
+		text = textfile.Decode(data)
 	}
 	if err == nil && (!utf8.ValidString(text) || strings.ContainsRune(text, 0)) {
 		err = errors.New("the text is neither UTF-8 nor UTF-16 with a byte order mark: save it as UTF-8")

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -12,15 +13,39 @@ import (
 	"github.com/retake/retake/internal/runjson"
 )
 
-// This file has what record, replay and fork share.
+// This file has what the commands that run an agent share.
 
 func wrapFlags(c *cobra.Command, spec *engine.Spec) {
 	c.Flags().StringArrayVar(&spec.Ignore, "ignore", nil, "overlook a request field (metadata.trace) or text (/req-\\d+/) when matching; the `rule` may be repeated")
 	c.Flags().IntVar(&spec.Port, "port", 0, "the proxy's `port`, for an agent whose settings name one")
 }
 
-func newRunFlags(c *cobra.Command, spec *engine.Spec) {
+func nameFlag(c *cobra.Command, spec *engine.Spec) {
 	c.Flags().StringVar(&spec.Name, "name", "", "the new run's `id`")
+}
+
+func limitFlags(c *cobra.Command, limits *engine.Limits) {
+	c.Flags().Func("max-steps", "stop Retake's own loop after `N` model calls (default 50)", func(text string) (err error) {
+		limits.Steps, err = positive(text)
+		return err
+	})
+	c.Flags().Func("max-tokens", "stop Retake's own loop once it has used `N` tokens", func(text string) error {
+		n, err := positive(text)
+		limits.Tokens = int64(n)
+		return err
+	})
+}
+
+func positive(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return 0, errors.New("it must be a whole number above 0")
+	}
+	return n, nil
+}
+
+func newRunFlags(c *cobra.Command, spec *engine.Spec) {
+	nameFlag(c, spec)
 	c.Flags().BoolVar(&spec.NoFiles, "no-files", false, "take no snapshots of the folder")
 }
 
@@ -60,7 +85,59 @@ func (a *app) attach(spec engine.Spec, command []string) engine.Spec {
 		}
 	}
 	spec.Note, spec.Warn = tell(render.Faint), tell(render.Warn)
+	spec.CatchInterrupt = true
+	spec.OnEvent = func(e run.Event) {
+		a.errMu.Lock()
+		defer a.errMu.Unlock()
+		a.err.Step(e)
+	}
 	return spec
+}
+
+// reportPlayed tells how a run that goes live ended, and returns the command's result.
+func (a *app) reportPlayed(verb, next string, p engine.Played, err error) error {
+	a.reportDrift(p.Drift)
+	switch {
+	case p.Run.ID != "":
+		a.printAnswer(p)
+		if err == nil && p.Failure != nil {
+			err = p.Failure
+			if p.Run.Status == run.StatusInterrupted {
+				err = errors.New("interrupted")
+			}
+			err = fmt.Errorf("%w\nTo go on without repeating a finished call: retake resume %s", err, p.Run.ID)
+		}
+		return errors.Join(err, a.reportNew(verb, p.Run, next))
+	case err != nil:
+		return err
+	}
+	a.reportDivergence(p.Divergence)
+	a.say(render.Bad, "retake: diverged before the edit, so no model was called and nothing was stored")
+	if a.json {
+		if err := a.printJSON(p); err != nil {
+			return err
+		}
+	}
+	return exitStatus(exitNo)
+}
+
+func (a *app) printAnswer(p engine.Played) {
+	if p.Answer != "" && !a.json {
+		a.out.Line(render.Plain, "%s", p.Answer)
+	}
+}
+
+// reportNeeds says what a run waits for.
+func (a *app) reportNeeds(n *run.Needs) {
+	switch {
+	case n.Tool == "":
+		a.say(render.Warn, "retake: It is the person's turn. In the base they said: %s", n.Recorded)
+	case n.Recorded == "":
+		a.say(render.Warn, "retake: The model calls %s %s, and no result of that tool was recorded.", n.Tool, string(n.Arguments))
+	default:
+		a.say(render.Warn, "retake: The model calls %s %s, for which no result was recorded. The nearest is for %s, which a fork with --lenient would use.",
+			n.Tool, string(n.Arguments), n.Recorded)
+	}
 }
 
 // reportNew tells of a run that has been stored.
@@ -72,8 +149,13 @@ func (a *app) reportNew(verb string, m run.Metadata, next string) error {
 			ending += fmt.Sprintf(" with status %d", *m.Command.ExitCode)
 		}
 	}
+	next += " " + m.ID
+	if m.Needs != nil {
+		a.reportNeeds(m.Needs)
+		next = "resume " + m.ID + " --input TEXT"
+	}
 	t := m.Totals
-	a.say(tone, "retake: %s %s: %s, %s%s. Next: retake %s %s", verb, m.ID, count(t.ModelCalls, "model call"), count(t.ToolCalls, "tool call"), ending, next, m.ID)
+	a.say(tone, "retake: %s %s: %s, %s%s. Next: retake %s", verb, m.ID, count(t.ModelCalls, "model call"), count(t.ToolCalls, "tool call"), ending, next)
 	if a.json {
 		return a.printJSON(runjson.Metadata(m))
 	}

@@ -5,12 +5,9 @@ package engine
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"strings"
 
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/session"
-	"github.com/retake/retake/internal/settings"
 	"github.com/retake/retake/internal/store"
 )
 
@@ -31,39 +28,13 @@ type Engine struct {
 	store *store.Store
 }
 
-// storeDir returns the absolute path of the store's folder.
-func (c Config) storeDir() (string, error) {
-	dir := c.Store
-	if dir == "" {
-		var err error
-		if dir, err = settings.Load(c.Dir, c.Env).Store(); err != nil {
-			return "", err
-		}
-	}
-	if scheme, _, isURL := strings.Cut(dir, "://"); isURL {
-		return "", fmt.Errorf("the store must be a folder: this version cannot open a %s:// URL", scheme)
-	}
-	if rest, ok := strings.CutPrefix(dir, "~/"); ok { // no shell expands it in a .env file
-		dir = filepath.Join(settings.Load(c.Dir, c.Env).Home(), rest)
-	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(c.Dir, dir)
-	}
-	return filepath.Clean(dir), nil
-}
-
 // Open opens the store.
 func Open(ctx context.Context, c Config) (*Engine, error) {
-	dir, err := c.storeDir()
+	host, err := session.OpenHost(ctx, c.Dir, c.Env, c.Store, c.OpenStore)
 	if err != nil {
 		return nil, err
 	}
-	s, err := c.OpenStore(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	host := session.Host{Store: s, StoreDir: dir, Scratch: filepath.Join(dir, "scratch"), Dir: c.Dir, Env: c.Env}
-	return &Engine{host: host, store: s}, nil
+	return &Engine{host: host, store: host.Store}, nil
 }
 
 // Close closes the store.

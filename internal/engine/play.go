@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"path"
-	"path/filepath"
 
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
@@ -38,6 +36,10 @@ type Played struct {
 	Divergence *Divergence `json:"divergence"`
 	// ExitCode is the command's.
 	ExitCode int `json:"exit_code"`
+	// Answer is the built-in loop's last words.
+	Answer string `json:"answer,omitempty"`
+	// Failure says why the agent could not finish, where Retake knows.
+	Failure error `json:"-"`
 	// Files lists how a replay's folder differs at the end from the recorded one.
 	Files []snapshot.Change `json:"-"`
 	// ChangedFiles has their paths.
@@ -77,35 +79,22 @@ func (e *Engine) Replay(ctx context.Context, ref string, spec Spec) (Played, err
 	if err != nil {
 		return Played{}, err
 	}
-	outcome, err := e.host.Replay(ctx, r.Metadata, r.Events, spec)
-	return played(outcome, r.Metadata), err
-}
-
-// Fork plays a recorded run up to the event that at names, makes the edit, and
-// records what follows.
-func (e *Engine) Fork(ctx context.Context, ref, at string, edit run.Edit, spec Spec) (Played, error) {
-	r, err := e.Load(ctx, ref)
-	if err != nil {
-		return Played{}, err
+	var outcome session.Outcome
+	switch m := r.Metadata; {
+	case m.Agent != nil && len(spec.Args) > 0:
+		err = fmt.Errorf("run %q was made by Retake's own loop, so it replays without a command", m.ID)
+	case m.Agent != nil:
+		outcome, err = e.host.ReplayProgram(ctx, m, r.Events, spec, e.program(r, world{}))
+	default:
+		outcome, err = e.host.Replay(ctx, m, r.Events, spec)
 	}
-	event, err := r.Event(at)
-	if err != nil {
-		return Played{}, err
-	}
-	for i, f := range edit.Files {
-		if !filepath.IsLocal(f.Path) || filepath.Clean(f.Path) == "." {
-			return Played{}, fmt.Errorf("--file %s: the path must name a file within the run's folder, relative to it", f.Path)
-		}
-		edit.Files[i].Path = path.Clean(filepath.ToSlash(f.Path))
-	}
-	outcome, err := e.host.Fork(ctx, r.Metadata, r.Events, event.Number, edit, spec)
 	return played(outcome, r.Metadata), err
 }
 
 func played(o session.Outcome, base run.Metadata) Played {
 	p := Played{
 		Run: o.Run, Verdict: Identical, Matched: o.Matched, Total: o.Total, ExitCode: o.Exit.Code,
-		Drift: []Drift{}, Files: o.Files, ChangedFiles: []string{},
+		Answer: o.Answer, Failure: o.Failure, Drift: []Drift{}, Files: o.Files, ChangedFiles: []string{},
 	}
 	for _, d := range o.Drift {
 		p.Verdict, p.Drift = Drifted, append(p.Drift, Drift(d))
@@ -127,10 +116,14 @@ func explain(d *tape.Divergence, o session.Outcome, base run.Metadata) string {
 	switch {
 	case d.Reason == tape.Changed:
 		return "the request differs from the recorded one"
+	case d.Reason == tape.Missing && o.Failure != nil:
+		return "the agent failed before it came to this event: " + o.Failure.Error()
+	case d.Reason == tape.Missing && base.Agent != nil:
+		return "the agent ended before it came to this event"
 	case d.Reason == tape.Missing:
 		return fmt.Sprintf("the command ended, with status %d, before it came to this event", o.Exit.Code)
 	case base.Status == run.StatusInterrupted && d.Event > base.Totals.Events:
-		return "the recording was interrupted here, and the command went on to " + d.Request
+		return "the recording was interrupted here, and the agent went on to " + d.Request
 	}
-	return "the command asked for more than was recorded: " + d.Request
+	return "the agent asked for more than was recorded: " + d.Request
 }

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/internal/cli/render"
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/runjson"
+)
+
+func (a *app) demo() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "demo",
+		Short: "Record, replay and fork an investigation, with no key",
+		Long: `Record an agent that looks for the pull request behind a regression in a fictional
+repository, replay it, change one tool result, and compare what follows. The model
+is scripted, so this needs no key and no network. Running it again is harmless.`,
+		Example: "  retake demo",
+		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			d, err := e.Demo(ctx)
+			if err != nil {
+				return err
+			}
+			if a.json {
+				return a.printJSON(map[string]any{
+					"run": runjson.Metadata(d.Run.Metadata), "replay": d.Replay, "fork": runjson.Metadata(d.Fork.Metadata), "diff": d.Comparison,
+				})
+			}
+			a.printDemo(d)
+			return nil
+		}),
+	}
+	c.Flags().Bool("no-serve", false, "end after printing the comparison, and start no server")
+	return c
+}
+
+func (a *app) printDemo(d engine.Demo) {
+	line := a.out.Line
+	made := "Recorded"
+	if !d.Recorded {
+		made = "Kept from an earlier demo:"
+	}
+	at := strconv.Itoa(d.Fork.Metadata.ForkPoint.Number)
+	line(render.Plain, "An agent looks for the pull request that slowed down a fictional service.")
+	line(render.Faint, "Its model is scripted: a small program that reads the tool results, and no language model.\n")
+	line(render.Good, "1. %s %s\n", made, engine.DemoRun)
+	for _, e := range d.Run.Events {
+		a.out.Step(e)
+	}
+	line(render.Good, "\n2. Replayed it: %s, %d of %d events, with no model call and no tool run\n", string(d.Replay.Verdict), d.Replay.Matched, d.Replay.Total)
+	line(render.Good, "3. Forked it at event %s as %s: what if that tool had given another result?\n", at, engine.DemoFork)
+	a.out.Comparison(d.Comparison)
+	line(render.Plain, "")
+	var decided run.Event
+	for _, r := range []engine.Run{d.Fork, d.Run} {
+		for _, e := range slices.Backward(r.Events) {
+			if e.Decision != nil {
+				decided = e
+				line(render.Good, "%-9s concludes: %s", r.Metadata.ID, e.Decision.Decision)
+				break
+			}
+		}
+	}
+	line(render.Plain, "\nNext (in a clone, \"go install ./cmd/retake\" gives you the command):")
+	line(render.Plain, "  retake show %s %s", engine.DemoRun, at)
+	line(render.Plain, "  retake diff %s", engine.DemoFork)
+	line(render.Plain, "  retake fork %s --at %s --error 'rate limit exceeded' --model scripted", engine.DemoRun, at)
+	line(render.Plain, "  retake fork %s --at %d --decision 'PR #138'    # with a key set, a real model goes on", engine.DemoRun, decided.Number)
+	line(render.Plain, "  retake record --name mine -- python agent.py")
+}

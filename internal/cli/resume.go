@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/internal/engine"
+)
+
+func (a *app) resume() *cobra.Command {
+	var spec engine.Spec
+	var limits engine.Limits
+	var given string
+	c := &cobra.Command{
+		Use:   "resume RUN [--input TEXT]",
+		Short: "Go on with a run that was interrupted, failed, or needs input",
+		Long: `Play a run to where it stopped, repeating no finished call, and go on from there
+in the same run. A run that needs input takes the tool's result, or the person's
+turn, from --input. A wrapped command runs in a sandbox, as in a fork.`,
+		Example: `  retake resume last
+  retake resume what-if --input '{"seats": 0}'
+  retake resume what-if --input "Yes, book it."
+  retake resume long-one --max-steps 200`,
+		Args: takes(1, 1), ValidArgsFunction: a.completeRuns(1),
+	}
+	c.RunE = a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+		var input *string
+		if c.Flags().Changed("input") {
+			text, err := textValue(given)
+			if err != nil {
+				return fmt.Errorf("--input: %w", err)
+			}
+			input = &text
+		}
+		p, err := e.Resume(ctx, args[0], input, limits, a.attach(spec, nil))
+		return a.reportPlayed("Resumed", "show", p, err)
+	})
+	c.Flags().StringVar(&given, "input", "", "the `TEXT` that the run needs, or @FILE")
+	limitFlags(c, &limits)
+	wrapFlags(c, &spec)
+	sandboxFlags(c, &spec)
+	return c
+}

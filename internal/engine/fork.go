@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/retake/retake/internal/agent"
+	"github.com/retake/retake/internal/agent/detached"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/session"
+	"github.com/retake/retake/internal/tape"
+)
+
+// A Fork says where and how to fork a run.
+type Fork struct {
+	// At names the event, by number or id.
+	At   string
+	Edit run.Edit
+	// Detached goes on without the agent's code, as a run that has none always does.
+	Detached bool
+	// Tools and Lenient are for a detached fork: the text of a file of tool
+	// declarations, and whether a call may get another's result.
+	Tools   string
+	Lenient bool
+	// Limits replace the base's, for the built-in loop.
+	Limits
+}
+
+// Fork plays a recorded run up to an event, makes the edit, and records what follows.
+func (e *Engine) Fork(ctx context.Context, ref string, f Fork, spec Spec) (Played, error) {
+	r, err := e.Load(ctx, ref)
+	if err != nil {
+		return Played{}, err
+	}
+	at, err := r.Event(f.At)
+	if err != nil {
+		return Played{}, err
+	}
+	m, ownCommand := r.Metadata, len(spec.Args) > 0
+	builtIn := m.Agent != nil && m.Agent.Detached == nil
+	var outcome session.Outcome
+	switch {
+	case ownCommand && (f.Detached || m.Agent != nil):
+		err = errors.New("this fork goes on in Retake's own loop, so it takes no command")
+	case f.Detached || !ownCommand && !builtIn && (m.Command == nil || m.Imported):
+		outcome, err = e.forkDetached(ctx, r, at, f, spec)
+	case f.Lenient || f.Tools != "":
+		err = errors.New("--lenient and --tools are for a detached fork, which does not run the tools: add --detached")
+	case builtIn:
+		outcome, err = e.forkBuiltIn(ctx, r, at, f, spec)
+	case f.Limits != Limits{}:
+		err = errors.New("--max-steps and --max-tokens bound Retake's own loop, and not a command")
+	default:
+		outcome, err = e.forkCommand(ctx, r, at, f.Edit, spec)
+	}
+	return played(outcome, m), err
+}
+
+func (e *Engine) forkCommand(ctx context.Context, r Run, at run.Event, edit run.Edit, spec Spec) (session.Outcome, error) {
+	edit.Files = slices.Clone(edit.Files)
+	for i, f := range edit.Files {
+		clean := path.Clean(filepath.ToSlash(f.Path))
+		if !filepath.IsLocal(f.Path) || clean == "." || slices.Contains(strings.Split(clean, "/"), ".git") {
+			return session.Outcome{}, fmt.Errorf("--file %s: the path must name a file within the run's folder, relative to it, and not in .git", f.Path)
+		}
+		edit.Files[i].Path = clean
+	}
+	outcome, err := e.host.Fork(ctx, r.Metadata, r.Events, at.Number, edit, spec)
+	if err == nil && outcome.Run.Status == run.StatusFailed {
+		outcome.Failure, err = e.outage(ctx, outcome.Run)
+	}
+	return outcome, err
+}
+
+// outage returns why a failed fork's last live call failed, if it did. Such a
+// fork shows nothing of its edit, whereas any other failure may be the edit's effect.
+func (e *Engine) outage(ctx context.Context, m run.Metadata) (failure, err error) {
+	events, err := e.store.Events(ctx, m.ID)
+	if err != nil {
+		return nil, err
+	}
+	for _, event := range slices.Backward(events[m.Edits[len(m.Edits)-1].Shared:]) {
+		if x := event.Exchange; x != nil && x.Failed() {
+			return fmt.Errorf("the provider gave no answer at event %d, so the fork does not show the edit's effect: see retake show %s %[1]d", event.Number, m.ID), nil
+		} else if x != nil {
+			break
+		}
+	}
+	return nil, nil
+}
+
+var errNoFiles = errors.New("--file needs a command to read the file, and this fork goes on in Retake's own loop")
+
+func (e *Engine) forkBuiltIn(ctx context.Context, r Run, at run.Event, f Fork, spec Spec) (session.Outcome, error) {
+	if len(f.Edit.Files) > 0 {
+		return session.Outcome{}, errNoFiles
+	}
+	script, err := tape.Branch(tape.Script{Events: r.Events, Edits: r.Metadata.Edits}, at.Number, f.Edit)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	own := &script.Edits[len(script.Edits)-1]
+	before := modelAfter(r.Metadata.Agent, script.Edits[:len(script.Edits)-1])
+	model := before
+	if f.Edit.Model != "" || before.Scripted() { // a script is no answer to "what would have happened", unless asked for
+		if model, err = agent.ChooseModel(e.settings(), f.Edit.Model); err != nil {
+			return session.Outcome{}, orScripted(err, true)
+		}
+	}
+	if own.Model, f.Edit.Model = "", ""; model != before || f.Edit.Output == nil && f.Edit.Error == nil && f.Edit.Decision == nil && f.Edit.System == nil {
+		own.Model, own.Format, f.Edit.Model = model.Name, model.Format, model.String()
+	}
+	m := session.Forked(r.Metadata, at, f.Edit)
+	m.Goal, m.Agent = r.Metadata.Goal, f.bound(*m.Agent)
+	live, err := e.connect(m, model, spec)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	return e.host.ForkProgram(ctx, m, script, nil, spec, e.program(Run{Metadata: m}, live))
+}
+
+// bound returns an agent with the limits that are set in place of its own.
+func (l Limits) bound(a run.Agent) *run.Agent {
+	a.MaxSteps, a.MaxTokens = cmp.Or(l.Steps, a.MaxSteps), cmp.Or(l.Tokens, a.MaxTokens)
+	return &a
+}
+
+func (e *Engine) forkDetached(ctx context.Context, r Run, at run.Event, f Fork, spec Spec) (session.Outcome, error) {
+	if len(f.Edit.Files) > 0 {
+		return session.Outcome{}, errNoFiles
+	}
+	branch, err := tape.Branch(tape.Script{Events: r.Events}, at.Number, f.Edit)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	plan, err := detached.NewPlan(ctx, e.store.Reader(), r.Metadata, r.Events, branch.Events, at.Number, detached.Options{Tools: f.Tools, Lenient: f.Lenient})
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	model, err := e.detachedModel(f.Edit.Model, plan.Model, r.Metadata)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	if model.Name != plan.Model.Name && plan.Model.Name != "" {
+		f.Edit.Model = model.String()
+	}
+	plan.System = f.Edit.System
+	m := session.Forked(r.Metadata, at, f.Edit)
+	m.Workflow, m.Goal, m.Agent = run.WorkflowDetached, r.Metadata.Goal, f.bound(run.Agent{Model: model, Detached: &plan.Detached})
+	live, err := e.connect(m, model, spec)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	spec.Note("The fork is detached: no tool runs, and each call gets the result recorded for the same tool and arguments.")
+	if len(plan.Inferred) > 0 {
+		spec.Note("Schemas were inferred from the recorded arguments for " + strings.Join(plan.Inferred, ", ") + "; --tools FILE gives the real ones.")
+	}
+	script := tape.Continued(tape.Script{Events: branch.Events, Skip: len(branch.Events)})
+	return e.host.ForkProgram(ctx, m, script, plan.Blobs, spec, e.program(Run{m, branch.Events}, live))
+}
+
+// detachedModel chooses a detached fork's model: the one asked for; else the
+// recorded one, if there is a key for it; else the settings' choice. For an
+// imported run, RETAKE_MODEL comes before the recorded one.
+func (e *Engine) detachedModel(asked string, recorded run.Model, base run.Metadata) (run.Model, error) {
+	s := e.settings()
+	scriptFits := recorded.Scripted() || base.Workflow == run.WorkflowInvestigate
+	if asked == "" && recorded.Name != "" && !recorded.Scripted() && (!base.Imported || s.Get("RETAKE_MODEL", "RUNSPACE_MODEL") == "") {
+		var err error
+		if recorded.Format == run.FormatNeutral {
+			recorded, err = agent.ChooseModel(s, recorded.Name)
+		}
+		if err == nil {
+			if _, err = agent.Connect(s, recorded); !errors.Is(err, agent.ErrNoKey) {
+				return recorded, err
+			}
+			if !base.Imported { // the user's own conversation goes to another provider only when they say so
+				return recorded, fmt.Errorf("%w; or choose another provider's model with --model", err)
+			}
+		}
+	}
+	model, err := agent.ChooseModel(s, asked)
+	if err == nil && model.Scripted() && !scriptFits {
+		err = errors.New("the scripted model knows only the investigation: choose a real one with --model")
+	}
+	return model, orScripted(err, scriptFits)
+}

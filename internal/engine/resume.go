@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/retake/retake/internal/run"
+)
+
+// Resume goes on with a run that stopped, without repeating a finished call.
+// input is what a run that needs input waits for; it may also give a detached
+// fork that has ended one more turn.
+func (e *Engine) Resume(ctx context.Context, ref string, input *string, limits Limits, spec Spec) (Played, error) {
+	r, err := e.Load(ctx, ref)
+	if err != nil {
+		return Played{}, err
+	}
+	m := r.Metadata
+	if err := checkResumable(m, input != nil); err != nil {
+		return Played{}, err
+	}
+	if m.Agent == nil {
+		outcome, err := e.host.Resume(ctx, m, r.Events, spec)
+		if err == nil && outcome.Run.Status == run.StatusFailed {
+			outcome.Failure, err = e.outage(ctx, outcome.Run)
+		}
+		return played(outcome, m), err
+	}
+	live, err := e.connect(m, modelAfter(m.Agent, m.Edits), spec)
+	if err != nil {
+		return Played{}, err
+	}
+	a := limits.bound(*m.Agent)
+	if input != nil && (m.Needs == nil || m.Needs.Tool == "") {
+		if *input == "" {
+			return Played{}, errors.New("--input is empty, and a person's turn needs some words")
+		}
+		d := *a.Detached
+		d.Turns = append(slices.Clone(d.Turns), *input)
+		a.Detached = &d
+	} else {
+		live.input = input
+	}
+	r.Metadata.Agent = a
+	outcome, err := e.host.ResumeProgram(ctx, m, r.Events, a, spec, e.program(r, live))
+	return played(outcome, m), err
+}
+
+func checkResumable(m run.Metadata, hasInput bool) error {
+	converses := m.Agent != nil && m.Agent.Detached != nil
+	switch {
+	case m.Status == run.StatusRunning:
+		return fmt.Errorf("run %q is still running", m.ID)
+	case m.Agent == nil && (m.Command == nil || m.Imported):
+		return fmt.Errorf("run %q has no agent that Retake can start: go on from it with retake fork %[1]s --at EVENT", m.ID)
+	case m.Needs != nil && !hasInput && m.Needs.Tool != "":
+		return fmt.Errorf("run %q needs the result of %s %s: give it with --input TEXT", m.ID, m.Needs.Tool, m.Needs.Arguments)
+	case m.Needs != nil && !hasInput:
+		return fmt.Errorf("run %q needs the person's next turn: give it with --input TEXT", m.ID)
+	case m.Status == run.StatusOK && (!converses || !hasInput):
+		return fmt.Errorf("run %q has ended, so there is nothing to resume: retake fork %[1]s --at EVENT tries another way", m.ID)
+	case hasInput && (!converses || m.Needs == nil && m.Status != run.StatusOK):
+		return fmt.Errorf("run %q is not waiting for input: resume it without --input", m.ID)
+	}
+	return nil
+}
