@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/wire"
 )
@@ -30,8 +31,6 @@ type step struct {
 type outcome struct {
 	tries  int
 	result run.Result
-	// declared is the decision as the model gave it.
-	declared string
 }
 
 // A suspect is a merged pull request, with what has been learned of it.
@@ -69,13 +68,13 @@ func readCase(r wire.Request) *caseFile {
 func (c *caseFile) note(call wire.Block) *outcome {
 	var in struct {
 		pullArguments
-		Label, Decision string
+		Label string
 	}
 	// A call that another model got wrong is filed under what can be read of it.
 	_ = json.Unmarshal(call.Input, &in)
 	number, _ := parseNumber(in.ID)
 	s := step{call.Name, number, in.Label}
-	o := &outcome{tries: 1, declared: in.Decision}
+	o := &outcome{tries: 1}
 	if last := c.steps[s]; last != nil {
 		o.tries += last.tries
 	}
@@ -180,10 +179,9 @@ func (c *caseFile) leads() []suspect {
 
 // overruled returns the decision that a person put in the place of the one with this label.
 func (c *caseFile) overruled(label string) (string, bool) {
-	s := step{tool: run.DecisionTool, label: label}
-	var result struct{ Decision string }
-	if json.Unmarshal([]byte(c.text(s)), &result) != nil {
-		return "", false
-	}
-	return result.Decision, result.Decision != c.steps[s].declared
+	const blank = "\x00"
+	form := agent.DecisionResult(run.Decision{Label: label, Decision: blank, Original: new("")})
+	before, after, _ := strings.Cut(form, blank)
+	rest, ok := strings.CutPrefix(c.text(step{tool: run.DecisionTool, label: label}), before)
+	return strings.TrimSuffix(rest, after), ok
 }

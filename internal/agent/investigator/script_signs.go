@@ -128,7 +128,7 @@ func lifetimeIn(code string) time.Duration {
 	if m == nil {
 		return 0
 	}
-	d, _ := time.ParseDuration(m[1] + strings.ToLower(m[2])) // the pattern admits nothing else
+	d, _ := time.ParseDuration(m[1] + strings.ToLower(m[2])) // 0 if it is none
 	return d
 }
 
