@@ -62,7 +62,7 @@ func readDecision(arguments json.RawMessage) (run.Decision, error) {
 // DecisionResult returns what the model is told of a decision that it made.
 func DecisionResult(d run.Decision) string {
 	if d.Original == nil {
-		return "Decision recorded."
+		return "Decision recorded: " + d.Decision
 	}
 	return fmt.Sprintf("A person has overruled your decision %q. The decision is now: %s\n"+
 		"Take that as settled, and go on from it.", d.Label, d.Decision)
