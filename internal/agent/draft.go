@@ -125,7 +125,8 @@ func (d *draft) addUser(t turn) {
 
 // addAssistant writes a model's own turn as it came, and any other as text and calls.
 func (d *draft) addAssistant(t turn) {
-	own := t.by == d.model && !(d.written < d.inherited && claudeOf(d.model.Name).bindsThinking())
+	stale := d.written < d.inherited && claudeOf(d.model.Name).bindsThinking()
+	own := t.by == d.model && !stale
 	if !own {
 		t.kept = foreignKept(t, d.model)
 	}
