@@ -65,7 +65,7 @@ func (a Agent) loop(s scope, prompt string) (*agent.Loop, error) {
 			return nil, err
 		}
 	}
-	loop.Tape = renaming{s.tape, live.Format}
+	loop.Tape = s.tape
 	loop.Connect = func(m run.Model) agent.Connection {
 		if m.Provider() != live.Provider() {
 			return agent.Offline() // the tape answers for the model that a fork leaves
@@ -73,20 +73,6 @@ func (a Agent) loop(s scope, prompt string) (*agent.Loop, error) {
 		return connection
 	}
 	return loop, nil
-}
-
-// A renaming tape gives a format to an edit that changes only the model's name.
-type renaming struct {
-	agent.Tape
-	format run.Format
-}
-
-func (r renaming) InForce() (run.Model, *string) {
-	model, system := r.Tape.InForce()
-	if model.Name != "" {
-		model.Format = cmp.Or(model.Format, r.format)
-	}
-	return model, system
 }
 
 func loadSettings() settings.Settings { return settings.Load(".", os.Environ()) }

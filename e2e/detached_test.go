@@ -138,3 +138,23 @@ func TestRealRunsForkDetached(t *testing.T) {
 		w.ok("replay", "last", "--strict")
 	}
 }
+
+func TestADetachedForkFollowsItsOwnSubAgent(t *testing.T) {
+	d := newDesk(t)
+	testenv.Need(t, "curl")
+	p := providertest.New(t, func(turn providertest.Turn) providertest.Reply {
+		if len(turn.Results) == 0 {
+			return providertest.Reply{Calls: []providertest.Call{{ID: "call_0", Name: "look"}}}
+		}
+		return providertest.Reply{Text: "Scripted: " + turn.User[0] + " heard " + turn.Results[0].Text}
+	})
+	// Two sub-agents with one call id, and then a call for a title.
+	d.write("agents.sh", `post() { curl -s "$OPENAI_BASE_URL/chat/completions" -d '{"model":"m","messages":[{"role":"user","content":"'$1'"}'"$2"']}' >/dev/null; }
+result=',{"role":"assistant","tool_calls":[{"id":"call_0","function":{"name":"look","arguments":"{}"}}]},{"role":"tool","tool_call_id":"call_0","content":"seen"}'
+post A; post B; post B "$result"; post A "$result"; post title`)
+	w := d.with(p.Env()...)
+	w.ok("record", "--name", "base", "--", "sh", "agents.sh")
+	for at, task := range map[string]string{"3": "B", "5": "A"} {
+		w.ok("fork", "base", "--at", at, "--output", "edited", "--detached", "--json").has("status", "ok", "answer", "Scripted: "+task+" heard edited")
+	}
+}

@@ -163,7 +163,7 @@ func TestForkThatDivergesStoresNothing(t *testing.T) {
 	d.run("fork", "bug", "--at", "4", "--output", "x", "--name", "never", "--json", "--", "agent", "-limit", "1", doing("cat stock.txt", "echo {last} > order.txt", "cat order.txt")).
 		exits(1).has("verdict", "diverged", "divergence.reason", "missing")
 	d.run("fork", "bug", "--at", "4", "--output", "x", "--name", "never", "--", "agent", "Any teapots?").
-		exits(1).says("Divergence at event 1", "teapots", "no fork was stored")
+		exits(1).says("Divergence at event 1", "teapots", "nothing was stored")
 	d.wantTurns(0)
 	d.ok("ls", "--json").has("#.id", `["bug"]`)
 	d.ok("verify")

@@ -118,7 +118,7 @@ func TestFullDisk(t *testing.T) {
 		rm "$RETAKE_STORE/filler"; cp -R "$RETAKE_STORE" saved; exit $status`
 	prompt := doing("echo before", `cat /dev/zero > "$RETAKE_STORE/filler"`, "head -c 300000 /dev/urandom | od -An -tx1", "echo after")
 	r := d.finish(d.program(bwrap, append(small, "sh", "-c", script, prompt)...)).exits(2).says("reply 5: Scripted answer [after]", "disk is full")
-	same(t, "warnings", 1, strings.Count(r.stderr, "the command goes on"))
+	same(t, "warnings", 1, strings.Count(r.stderr, "The agent goes on"))
 	d.wantTurns(5)
 
 	saved := d.with("RETAKE_STORE=saved")

@@ -39,10 +39,12 @@ func TestArchiveLosesNothing(t *testing.T) {
 	same(t, "the diff", d.run("diff", "what-if", "--json").stdout, other.run("diff", "what-if", "--json").exits(1).stdout)
 	other.ok("verify")
 
-	for _, args := range [][]string{{"replay"}, {"fork", "--at", "2", "--output", "x"}} {
-		r := other.run(append(args, "bug", "--no-sandbox")...).exits(2).says("never executed")
-		same(t, "the output of the imported command", "", r.stdout)
-	}
+	refused := other.run("replay", "bug", "--no-sandbox").exits(2).says("never executed")
+	same(t, "the output of the imported command", "", refused.stdout)
+	other.run("resume", "bug", "--no-sandbox").exits(2).says("no agent that Retake can start")
+	detached := other.ok("fork", "bug", "--at", "2", "--output", "x", "--no-sandbox").says("The fork is detached")
+	same(t, "the output of the imported command", "", detached.stdout)
+	d.wantTurns(1)
 	other.ok("checkout", "what-if", "--at", "start", ".")
 	same(t, "the replay", forked.stdout, other.ok("replay", "what-if", "--strict", "--no-sandbox", "--", "agent").stdout)
 	d.wantTurns(0)

@@ -18,6 +18,9 @@ func checkMetadata(m run.Metadata) error {
 	default:
 		return fmt.Errorf("unknown status %.40q", m.Status)
 	}
+	if a := m.Agent; a != nil && a.Detached != nil && a.Detached.From < 0 {
+		return fmt.Errorf("a detached fork goes on from event %d", a.Detached.From)
+	}
 	var files []run.FileEdit
 	if m.Edit != nil {
 		files = append(files, m.Edit.Files...)

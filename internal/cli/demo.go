@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/retake/retake/internal/cli/render"
 	"github.com/retake/retake/internal/engine"
-	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/runjson"
 )
 
@@ -47,7 +47,7 @@ func (a *app) printDemo(d engine.Demo) {
 		made = "Kept from an earlier demo:"
 	}
 	at := strconv.Itoa(d.Fork.Metadata.ForkPoint.Number)
-	line(render.Plain, "An agent looks for the pull request that slowed down a fictional service.")
+	line(render.Plain, "An agent investigates a fictional service: %s", d.Run.Metadata.Goal)
 	line(render.Faint, "Its model is scripted: a small program that reads the tool results, and no language model.\n")
 	line(render.Good, "1. %s %s\n", made, engine.DemoRun)
 	for _, e := range d.Run.Events {
@@ -57,11 +57,11 @@ func (a *app) printDemo(d engine.Demo) {
 	line(render.Good, "3. Forked it at event %s as %s: what if that tool had given another result?\n", at, engine.DemoFork)
 	a.out.Comparison(d.Comparison)
 	line(render.Plain, "")
-	var decided run.Event
-	for _, r := range []engine.Run{d.Fork, d.Run} {
+	decided := 0
+	for _, r := range []engine.Run{d.Run, d.Fork} {
 		for _, e := range slices.Backward(r.Events) {
 			if e.Decision != nil {
-				decided = e
+				decided = cmp.Or(decided, e.Number)
 				line(render.Good, "%-9s concludes: %s", r.Metadata.ID, e.Decision.Decision)
 				break
 			}
@@ -71,6 +71,6 @@ func (a *app) printDemo(d engine.Demo) {
 	line(render.Plain, "  retake show %s %s", engine.DemoRun, at)
 	line(render.Plain, "  retake diff %s", engine.DemoFork)
 	line(render.Plain, "  retake fork %s --at %s --error 'rate limit exceeded' --model scripted", engine.DemoRun, at)
-	line(render.Plain, "  retake fork %s --at %d --decision 'PR #138'    # with a key set, a real model goes on", engine.DemoRun, decided.Number)
+	line(render.Plain, "  retake fork %s --at %d --decision 'PR #138'    # with a key set, a real model goes on", engine.DemoRun, decided)
 	line(render.Plain, "  retake record --name mine -- python agent.py")
 }

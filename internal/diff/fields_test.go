@@ -7,7 +7,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/retake/retake/internal/diff"
-	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/wire"
 )
 
@@ -45,7 +44,7 @@ func TestFields(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, f := range diff.Fields(mask.Fields(run.FormatChat, []byte(c.before)), mask.Fields(run.FormatChat, []byte(c.after))) {
+			for _, f := range diff.Fields(mask.Fields([]byte(c.before)), mask.Fields([]byte(c.after))) {
 				got = append(got, f.Field+": "+marked(f.Spans))
 			}
 			if d := cmp.Diff(c.want, got); d != "" {

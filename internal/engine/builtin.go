@@ -51,6 +51,9 @@ func (e *Engine) Investigate(ctx context.Context, i Investigation, spec Spec) (P
 	if err != nil {
 		return Played{}, err
 	}
+	if i.Repo != "" { // as typed, it may be a URL with a password
+		m.Agent.Repo = live.repository.Name()
+	}
 	outcome, err := e.host.RecordProgram(ctx, m, spec, e.program(Run{Metadata: m}, live))
 	return played(outcome, m), err
 }

@@ -24,7 +24,7 @@ func (e *Engine) Resume(ctx context.Context, ref string, input *string, limits L
 	if m.Agent == nil {
 		outcome, err := e.host.Resume(ctx, m, r.Events, spec)
 		if err == nil && outcome.Run.Status == run.StatusFailed {
-			outcome.Failure, err = e.outage(ctx, outcome.Run)
+			outcome.Failure = fmt.Errorf("the command failed again, with status %d", outcome.Exit.Code)
 		}
 		return played(outcome, m), err
 	}

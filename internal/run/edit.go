@@ -27,13 +27,16 @@ type AppliedEdit struct {
 	// Shared counts the events before the edit takes hold: the shared start.
 	Shared int `json:"shared"`
 	// Snapshot is what the folder is set to when the edit is reached. If Since
-	// is set, only what changed from Since to Snapshot is written, which keeps
-	// the newer code of a fork that ran another command.
+	// is set, the shared events were recorded in a folder that started so, and
+	// not as this run's did. Only what changed from Since to Snapshot is then
+	// written, which keeps the newer code of a fork that ran another command.
 	Snapshot Hash `json:"snapshot,omitzero"`
 	Since    Hash `json:"since,omitzero"`
-	// Format is the one in which the built-in loop speaks to Model, whose name
-	// is here as its provider knows it.
+	// Format is the one in which Model is spoken to, and so tells its provider.
+	// Model is here as that provider knows it.
 	Format Format `json:"format,omitempty"`
+	// Skipped numbers the shared events that the fork's agent never asked for.
+	Skipped []int `json:"skipped,omitempty"`
 	// Resumed marks no edit, but the place at which an unfinished run went on.
 	Resumed bool `json:"resumed,omitempty"`
 }

@@ -64,7 +64,7 @@ type ForkPoint struct {
 	Number  int    `json:"number,omitempty"`
 }
 
-// A Command is what a wrapped run executed. The values of variables are not kept.
+// A Command is what a wrapped run executed. Of its variables, only these few values are kept.
 type Command struct {
 	Args []string `json:"args"`
 	Dir  string   `json:"dir"`
@@ -75,6 +75,8 @@ type Command struct {
 	WireHome string `json:"wire_home,omitempty"`
 	// Path is the command's PATH, so that a replay finds the same programs.
 	Path string `json:"path,omitempty"`
+	// Models has the variables that chose a model, such as OPENAI_MODEL.
+	Models map[string]string `json:"models,omitempty"`
 	// Keys names the variables that held a credential.
 	Keys []string `json:"keys,omitempty"`
 	// Upstreams gives the scheme and host that each provider's calls went to.

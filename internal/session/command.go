@@ -79,6 +79,11 @@ func (c command) describe(to upstreams, port int, fixedPort bool) *run.Command {
 	for p, address := range to {
 		d.Upstreams[p] = address.Origin()
 	}
+	d.Models = map[string]string{}
+	own := c.settings.WithoutFiles()
+	for _, name := range own.Names(func(name string) bool { return strings.HasSuffix(name, "_MODEL") || name == "RETAKE_OPENAI_API" }) {
+		d.Models[name] = own.Get(name)
+	}
 	return d
 }
 

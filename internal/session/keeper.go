@@ -90,7 +90,9 @@ func (k *keeper) end(ctx context.Context, t *tape.Tape, conclude func(*run.Metad
 		err = fmt.Errorf("take the last snapshot: %w", snapshotErr)
 	}
 	updateErr := k.writer.Update(ctx, func(m *run.Metadata) {
-		m.EndSnapshot = last
+		if m.EndSnapshot = last; len(report.Skipped) > 0 {
+			m.Edits[len(m.Edits)-1].Skipped = report.Skipped
+		}
 		if conclude(m); err != nil {
 			m.Status, m.Error = run.StatusInterrupted, err.Error()
 		}
@@ -105,7 +107,9 @@ func (k *keeper) endCommand(ctx context.Context, t *tape.Tape, exit console.Exit
 		warn(fmt.Sprintf("The command read more than the %d MB of input that a run keeps, so a replay will give it only the start.", console.MaxInput>>20))
 	}
 	outcome, err := k.end(ctx, t, func(m *run.Metadata) { m.Status, m.Command.ExitCode = statusOf(exit), &exit.Code })
-	outcome.Exit = exit
+	if outcome.Exit = exit; len(outcome.Skipped) > 0 {
+		warn(fmt.Sprintf("The command did not ask for event %d of the shared start this time (%d such in all), and went on without it.", outcome.Skipped[0], len(outcome.Skipped)))
+	}
 	return outcome, err
 }
 

@@ -145,7 +145,9 @@ func (s *stage) chooseCommand(h Host, live bool) command {
 			path = append(path, dir)
 		}
 	}
-	return newCommand(args, s.recorded.Dir, withVars(h.Env, map[string]string{"PATH": strings.Join(path, string(os.PathListSeparator))}))
+	vars := map[string]string{"PATH": strings.Join(path, string(os.PathListSeparator))}
+	maps.Copy(vars, s.recorded.Models)
+	return newCommand(args, s.recorded.Dir, withVars(h.Env, vars))
 }
 
 func (s *stage) close() {
@@ -186,7 +188,7 @@ func (s *stage) script(script tape.Script) tape.Script {
 	if s.ownCommand() {
 		script.Edits = slices.Clone(script.Edits)
 		for i, e := range script.Edits {
-			if e.Since.IsZero() && !e.Snapshot.IsZero() {
+			if e.Since.IsZero() {
 				script.Edits[i].Since = s.base.StartSnapshot
 			}
 		}

@@ -44,7 +44,7 @@ func Load(dir string, env []string) Settings {
 	}
 	s := Settings{[]layer{{Environment, values}}}
 	for _, name := range []string{".env.local", ".env"} {
-		s.layers = append(s.layers, layer{name, readFile(filepath.Join(dir, name))})
+		s.layers = append(s.layers, layer{name, readFile(filepath.Join(dir, name), values)})
 	}
 	return s
 }
@@ -57,7 +57,7 @@ func fold(name string) string {
 	return name
 }
 
-func readFile(path string) map[string]string {
+func readFile(path string, env map[string]string) map[string]string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
 		return nil
 	}
@@ -66,13 +66,22 @@ func readFile(path string) map[string]string {
 		return nil
 	}
 	text := textfile.Decode(data)
-	values, err := godotenv.Unmarshal(text)
+	// The parser expands only what the file has set, so the environment's values
+	// that it refers to are set first. They outrank the file in any case.
+	known := ""
+	os.Expand(text, func(name string) string {
+		if value := env[fold(name)]; value != "" && !strings.ContainsAny(value, "'\n") {
+			known += name + "='" + value + "'\n"
+		}
+		return ""
+	})
+	values, err := godotenv.Unmarshal(known + text)
 	if err == nil {
 		return values
 	}
 	values = map[string]string{}
 	for line := range strings.Lines(text) {
-		one, _ := godotenv.Unmarshal(line)
+		one, _ := godotenv.Unmarshal(known + line)
 		for name, value := range one {
 			values[name] = value
 		}

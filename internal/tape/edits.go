@@ -31,7 +31,7 @@ func (t *Tape) reachWhile(ctx context.Context, due func(run.AppliedEdit) bool) e
 			last = i
 		}
 	}
-	if last < 0 {
+	if last < 0 || t.journal != nil && isClosed(t.diverged) {
 		return nil
 	}
 	for _, e := range t.edits[:last+1] {
@@ -70,26 +70,32 @@ func (t *Tape) played(ctx context.Context, e run.Event) error {
 		end++
 	}
 	return t.reachWhile(ctx, func(edit run.AppliedEdit) bool {
-		return edit.Shared == end && len(edit.Files) > 0 || edit.At == e.Number && edit.At <= edit.Shared && isEffect(e)
+		return t.atEdit && t.log.unplayed <= 0 || edit.Shared == end && len(edit.Files) > 0 || edit.At == e.Number && edit.At <= edit.Shared && isEffect(e)
 	})
 }
 
-// passMiss deals with what the log cannot answer. It returns nil once a fork's
-// edit is in force: at once if this is what reaches it, or else when another does.
-func (t *Tape) passMiss(ctx context.Context, m miss, reaches bool) error {
-	switch {
-	case isClosed(t.live):
+// passMiss deals with what the log cannot answer, and returns nil once a fork's
+// edit is in force. That is when the shared start has all been played, so that
+// the folder is not set while a slower sub-agent is still at work on it. isEdit
+// says that the agent has come to the edit itself.
+func (t *Tape) passMiss(ctx context.Context, m miss, isEdit bool) error {
+	if isClosed(t.live) {
 		return nil
-	case t.journal != nil && reaches && !isClosed(t.diverged):
-		return t.fail(t.reachWhile(ctx, func(run.AppliedEdit) bool { return true }))
 	}
-	if t.miss == nil || t.miss.early && !m.early {
+	if t.atEdit = t.atEdit || isEdit; !isEdit && (t.miss == nil || t.miss.early && !m.early) {
 		t.miss = &m
 	}
 	if t.journal == nil {
 		t.diverge()
+	} else if t.log.unplayed <= 0 || t.awaitEdit(ctx, m.early && !isEdit) {
+		if t.log.unplayed > 0 && !t.atEdit {
+			t.diverge()
+		}
+		if err := t.fail(t.reachWhile(ctx, func(run.AppliedEdit) bool { return true })); err != nil {
+			return err
+		}
 	}
-	if t.awaitEdit(ctx, m.early); !isClosed(t.live) {
+	if !isClosed(t.live) {
 		return errDiverged
 	}
 	return nil
@@ -101,27 +107,21 @@ func (t *Tape) placeInBase(r route, body *wire.Body) int {
 	return t.log.later[lookup{r, t.log.latest().apply(body).Key().Outline}]
 }
 
-// reachesEdit reports whether a request that the shared start cannot answer is
-// the one at which the fork goes live: it carries the edited event's result, or
-// is the edited event's request, or nothing of the shared start is left.
-func (t *Tape) reachesEdit(place int, links []link) bool {
+// isEdit reports whether a request that the shared start cannot answer carries
+// the edited event's result, or is the edited event's request.
+func (t *Tape) isEdit(place int, links []link) bool {
 	if t.journal == nil {
 		return false
 	}
-	own, left := t.edits[len(t.edits)-1], t.log.unplayed
-	carries := slices.ContainsFunc(links, func(k link) bool {
-		if k.call == nil || k.call.recorded == nil || k.call.answered() || !k.call.recorded.awaited() {
-			return false
-		}
-		left--
-		return k.call.recorded.event.Number == own.At
+	at := t.edits[len(t.edits)-1].At
+	return place > 0 && place == at || slices.ContainsFunc(links, func(k link) bool {
+		return k.call != nil && k.call.recorded != nil && k.call.recorded.event.Number == at
 	})
-	return carries || place > 0 && place == own.At || left <= 0
 }
 
 // awaitEdit waits, with the lock released, until the fork is live or has
-// diverged, or the request is withdrawn.
-func (t *Tape) awaitEdit(ctx context.Context, early bool) {
+// diverged, or the request is withdrawn. It reports whether patience ran out first.
+func (t *Tape) awaitEdit(ctx context.Context, early bool) bool {
 	patience := strayPatience
 	if early {
 		patience = earlyPatience
@@ -132,8 +132,7 @@ func (t *Tape) awaitEdit(ctx context.Context, early bool) {
 	for ctx.Err() == nil && !isClosed(t.live) && !isClosed(t.diverged) {
 		left := patience - time.Since(t.progress)
 		if left <= 0 {
-			t.diverge()
-			return
+			return true
 		}
 		t.mu.Unlock()
 		select {
@@ -144,6 +143,7 @@ func (t *Tape) awaitEdit(ctx context.Context, early bool) {
 		}
 		t.mu.Lock()
 	}
+	return false
 }
 
 func (t *Tape) diverge() {

@@ -24,7 +24,8 @@ type withinTool struct{}
 // gives it. If perform returns an error, nothing is recorded.
 func (t *Tape) Tool(ctx context.Context, call run.ToolCall, perform func(context.Context, *run.ToolCall) error) (run.ToolCall, error) {
 	if ctx.Value(withinTool{}) != nil {
-		return call, perform(ctx, &call)
+		err := perform(ctx, &call)
+		return call, err
 	}
 	if !json.Valid(call.Arguments) {
 		return call, fmt.Errorf("the arguments of tool %q are not JSON", call.Name)
@@ -134,7 +135,7 @@ func (t *Tape) decideEffect(ctx context.Context, e run.Event) (recorded *run.Eve
 			return recorded, nil, t.fail(t.played(ctx, *recorded))
 		}
 		early := t.log.laterEffects[effectKey(e)]
-		if err := t.passMiss(ctx, miss{effect: &e, early: early}, t.log.unplayed <= 0); err != nil {
+		if err := t.passMiss(ctx, miss{effect: &e, early: early}, false); err != nil {
 			return nil, nil, err
 		}
 	}

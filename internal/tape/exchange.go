@@ -24,21 +24,26 @@ var errDiverged = errors.New("this request is not in the recording, and no provi
 // Transport adapts the exchange operation to HTTP, for a proxy: a request's URL
 // path is taken as its endpoint, with or without /v1. Live requests go to next.
 func (t *Tape) Transport(p run.Provider, next http.RoundTripper) http.RoundTripper {
-	return transport{t, next, func(req *http.Request) (run.Provider, string) { return p, wire.Endpoint(req.URL.Path) }}
+	return transport{t, next, func(req *http.Request) (run.Provider, string, string) {
+		return p, wire.Endpoint(req.URL.Path), req.URL.RawQuery
+	}}
 }
 
 // Exchanges is Transport for an SDK in this process, whose requests have the provider's whole URL.
 func (t *Tape) Exchanges(next http.RoundTripper) http.RoundTripper {
-	return transport{t, next, func(req *http.Request) (run.Provider, string) {
-		endpoint := wire.EndpointIn(req.URL.Path)
-		return wire.ProviderOf(req.Method, endpoint, req.Header), endpoint
+	return transport{t, next, func(req *http.Request) (run.Provider, string, string) {
+		endpoint, query := wire.EndpointIn(req.URL.Path), req.URL.RawQuery
+		if req.Method == http.MethodPost { // its query is the base URL's, which a replay does not have
+			query = ""
+		}
+		return wire.ProviderOf(req.Method, endpoint, req.Header), endpoint, query
 	}}
 }
 
 type transport struct {
 	tape  *Tape
 	next  http.RoundTripper
-	route func(*http.Request) (p run.Provider, endpoint string)
+	route func(*http.Request) (p run.Provider, endpoint, query string)
 }
 
 // A request is one that the agent made, read whole.
@@ -70,8 +75,8 @@ func (tr transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		t.busy.Add(-1)
 		t.underWay.Done()
 	})
-	provider, endpoint := tr.route(req)
-	q, err := readRequest(provider, endpoint, req)
+	provider, endpoint, query := tr.route(req)
+	q, err := readRequest(provider, endpoint, query, req)
 	var recorded *entry
 	var call *liveCall
 	if err == nil {
@@ -122,10 +127,10 @@ func (t *Tape) admit() bool {
 	return true
 }
 
-func readRequest(p run.Provider, endpoint string, req *http.Request) (*request, error) {
+func readRequest(p run.Provider, endpoint, query string, req *http.Request) (*request, error) {
 	q := &request{
 		Request: req, format: wire.FormatOf(req.Method, endpoint), started: time.Now(),
-		route:  route{p, req.Method, endpoint + scrubQuery(req.URL.RawQuery)},
+		route:  route{p, req.Method, endpoint + scrubQuery(query)},
 		nested: req.Header.Get(NestedHeader) != "" || req.Context().Value(withinTool{}) != nil,
 	}
 	if req.Body == nil {
@@ -152,7 +157,7 @@ func (t *Tape) decide(q *request) (*entry, *liveCall, error) {
 	raw := wire.Relocate(q.body, t.opts.Moves)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	body := t.scanner.Scan(q.format, raw)
+	body := t.scanner.Scan(wire.ShapeOf(q.format, q.route.path), raw)
 	links := t.ledger.resolve(body)
 	if t.log == nil {
 		return nil, t.goLive(q, body, links), nil
@@ -160,38 +165,25 @@ func (t *Tape) decide(q *request) (*entry, *liveCall, error) {
 	if t.err != nil {
 		return nil, nil, t.err
 	}
+	t.log.markSent(links)
 	en, err := t.take(ctx, q.route, body, links)
 	if err != nil {
 		return nil, nil, t.fail(err)
 	}
 	if en != nil {
-		t.settle(links)
+		t.ledger.settle(links)
 		en.enter(&t.ledger, originOf(body, links))
 		return en, nil, t.fail(t.played(ctx, en.event))
 	}
 	if !isClosed(t.live) {
 		place := t.placeInBase(q.route, body)
 		m := miss{route: q.route, body: asRecorded(body, links), early: place > 0}
-		if err := t.passMiss(ctx, m, t.reachesEdit(place, links)); err != nil {
+		if err := t.passMiss(ctx, m, t.isEdit(place, links)); err != nil {
 			return nil, nil, err
 		}
 		links = t.ledger.resolve(body)
 	}
 	return nil, t.goLive(q, body, links), nil
-}
-
-// settle marks the linked calls as answered, and returns those new to the run.
-func (t *Tape) settle(links []link) (news []link) {
-	for _, k := range t.ledger.settle(links) {
-		switch {
-		case k.call.joined:
-		case k.call.recorded == nil:
-			news = append(news, k)
-		case k.call.recorded.awaited():
-			t.log.unplayed--
-		}
-	}
-	return news
 }
 
 // fail ends the run's use of the log if err is not nil, and returns err.

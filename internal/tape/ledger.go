@@ -58,8 +58,9 @@ type link struct {
 	// call is nil if no reply asked for it: the result is part of the prompt.
 	call *call
 
-	echo   *wire.CallRef // the call as the request repeats it, if it does
-	before []*wire.Item  // the conversation before the turn that holds echo
+	echo      *wire.CallRef // the call as the request repeats it, if it does
+	before    []*wire.Item  // the conversation before the turn that holds echo
+	arguments run.Hash      // echo's, once needed
 }
 
 func originOf(body *wire.Body, links []link) origin {
@@ -106,7 +107,7 @@ func (l *ledger) resolve(body *wire.Body) []link {
 	var expected *call
 	for i := len(links) - 1; i >= 0; i-- {
 		k := &links[i]
-		if expected != nil && !taken[expected] && expected.CallID == k.result.CallID && (k.item >= fresh || expected.answered()) {
+		if expected != nil && !taken[expected] && expected.CallID == k.result.CallID && k.mayAnswer(expected, k.item >= fresh) {
 			k.call = expected
 		} else {
 			k.call = l.best(k, k.item >= fresh, follows, taken)
@@ -122,21 +123,17 @@ func (l *ledger) resolve(body *wire.Body) []link {
 // one that the model has not yet replied to.
 func (l *ledger) best(k *link, fresh bool, follows string, taken map[*call]bool) *call {
 	candidates, renamed := l.byID[k.result.CallID], false
-	if len(candidates) == 1 && !taken[candidates[0]] && (fresh || candidates[0].answered()) {
+	if len(candidates) == 1 && !taken[candidates[0]] && k.mayAnswer(candidates[0], fresh) {
 		return candidates[0]
 	}
 	if len(candidates) == 0 { // some agents give calls ids of their own
 		candidates, renamed = l.open, true
 	}
-	var arguments run.Hash
-	if k.echo != nil && len(candidates) > 0 {
-		arguments = run.SumJSON([]byte(k.echo.Arguments))
-	}
 	var best *call
 	var top []int
 	for _, c := range slices.Backward(candidates) {
-		same := k.echo != nil && k.echo.Name == c.Name && arguments == c.argumentsKey()
-		if taken[c] || renamed && !(same && fresh) || !same && !fresh && !c.answered() {
+		same := k.repeats(c)
+		if taken[c] || renamed && (!same || !fresh) || !k.mayAnswer(c, fresh) {
 			continue
 		}
 		evidence := []int{ // strongest first
@@ -150,6 +147,25 @@ func (l *ledger) best(k *link, fresh bool, follows string, taken map[*call]bool)
 		}
 	}
 	return best
+}
+
+// mayAnswer reports whether the result can be c's, and not just one with its id.
+func (k *link) mayAnswer(c *call, fresh bool) bool {
+	if c.answered() {
+		return c.first == k.result.Key() || k.echo == nil || k.repeats(c)
+	}
+	return fresh || k.repeats(c)
+}
+
+// repeats reports whether the request has c's name and arguments for the result's call.
+func (k *link) repeats(c *call) bool {
+	if k.echo == nil || k.echo.Name == "" { // a provider's own kind of tool has no name there
+		return k.echo != nil
+	}
+	if k.arguments.IsZero() {
+		k.arguments = run.SumJSON([]byte(k.echo.Arguments))
+	}
+	return k.echo.Name == c.Name && k.arguments == c.argumentsKey()
 }
 
 func weight(holds bool) int {

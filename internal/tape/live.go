@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/retake/retake/internal/run"
@@ -41,17 +42,23 @@ func (t *Tape) goLive(q *request, body *wire.Body, links []link) *liveCall {
 	if q.nested {
 		links = nil // its tool calls are part of the tool that made it
 	}
+	prompt := ""
+	if q.format != run.FormatPlain {
+		prompt = forwarded.Prompt()
+	}
 	return &liveCall{
 		tape: t, request: q, body: forwarded.Raw, origin: originOf(body, links),
-		step: t.journal.begin(forwarded.Raw, toolEvents(t.settle(links), q.started)),
+		step: t.journal.begin(forwarded.Raw, toolEvents(t.ledger.settle(links), q.started)),
 		exchange: run.Exchange{
 			Provider: q.route.provider, Format: q.format, Method: q.route.method, Path: q.route.path,
-			Model: forwarded.Text("model"), Prompt: forwarded.Prompt(),
+			Model: forwarded.Text("model"), Prompt: prompt,
 		},
 	}
 }
 
+// toolEvents returns events for those of the calls just answered that have none.
 func toolEvents(answered []link, now time.Time) []run.Event {
+	answered = slices.DeleteFunc(answered, func(k link) bool { return k.call.joined || k.call.recorded != nil })
 	events := make([]run.Event, len(answered))
 	for i, k := range answered {
 		tool := k.call.ToolCall
@@ -147,10 +154,13 @@ func (c *liveCall) end(response []byte, err error) {
 		x.Fault, x.Error = run.FaultDropped, "the provider broke off its reply: "+err.Error()
 	}
 	x.Response = response
-	if x.Status >= http.StatusMultipleChoices || x.Format == run.FormatPlain {
+	reply := wire.ReadResponse(x)
+	if reply.Error != "" && !x.Failed() && x.Format != run.FormatPlain {
+		x.Error = "the provider reported an error within its reply: " + string(c.secrets.scrub([]byte(reply.Error)))
+	}
+	if x.Failed() || x.Format == run.FormatPlain {
 		x.Response = c.secrets.scrub(response) // "Incorrect API key provided: …"
 	}
-	reply := wire.ReadResponse(x)
 	x.Usage = reply.Usage
 	x.Model = cmp.Or(x.Model, reply.ModelServed)
 	events := []run.Event{{

@@ -42,8 +42,9 @@ type log struct {
 
 // settings are the parts of edits that go on applying to every request.
 type settings struct {
-	model  run.Model
-	system *string
+	// model is the latest one set, and other the latest for the other provider.
+	model, other run.Model
+	system       *string
 }
 
 type era struct {
@@ -78,6 +79,8 @@ type recordedCall struct {
 	event run.Event
 	// result is what the next request carried, if there was one.
 	result *wire.ResultRef
+	// sent is set once the agent has sent its own result for the call.
+	sent bool
 }
 
 // edited reports whether the tape must put an edit in the call's result on the
@@ -89,7 +92,11 @@ func (r *recordedCall) awaited() bool { return !isEffect(r.event) && !r.event.To
 
 func (s settings) with(e run.AppliedEdit) settings {
 	if e.Model != "" {
-		s.model = run.Model{Format: e.Format, Name: e.Model}
+		next := run.Model{Format: e.Format, Name: e.Model}
+		if next.Provider() != s.model.Provider() {
+			s.other = s.model
+		}
+		s.model = next
 	}
 	if e.System != nil {
 		s.system = e.System
@@ -98,8 +105,10 @@ func (s settings) with(e run.AppliedEdit) settings {
 }
 
 func (s settings) apply(b *wire.Body) *wire.Body {
-	if name := s.model.Name; name != "" && name != b.Text("model") {
-		b = b.WithModel(name)
+	for _, m := range []run.Model{s.model, s.other} {
+		if m.Name != "" && m.Provider() == (run.Model{Format: b.Format}).Provider() && m.Name != b.Text("model") {
+			b = b.WithModel(m.Name)
+		}
 	}
 	if s.system != nil {
 		b = b.WithSystem(*s.system)
@@ -198,6 +207,16 @@ func (l *log) markPlayed(e run.Event) {
 	l.unplayed--
 }
 
+// markSent notes which of the log's results a request carries.
+func (l *log) markSent(links []link) {
+	for _, k := range links {
+		if k.call != nil && k.call.recorded != nil && k.call.recorded.awaited() && !k.call.recorded.sent {
+			k.call.recorded.sent = true
+			l.unplayed--
+		}
+	}
+}
+
 func (l *log) isPlayed(e run.Event) bool { return l.expected[l.place[e.Number]] == nil }
 
 // firstUnplayed returns the first expected event that is left, or nil.
@@ -217,7 +236,7 @@ func (l *log) request(ctx context.Context, e run.Event, scanner *wire.Scanner) (
 	if err != nil {
 		return nil, fmt.Errorf("read the request of event %d: %w", e.Number, err)
 	}
-	return scanner.Scan(e.Exchange.Format, raw), nil
+	return scanner.Scan(wire.ShapeOf(e.Exchange.Format, e.Exchange.Path), raw), nil
 }
 
 // pairRound gives each call that a reply asks of the agent its event.

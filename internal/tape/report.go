@@ -14,6 +14,8 @@ type Report struct {
 	// Matched of the log's Total exchanges and effects were asked for.
 	Matched, Total int
 	Drift          []Drift
+	// Skipped numbers the events of a fork's shared start that the agent, though it came to the edit, never asked for.
+	Skipped []int
 	// Divergence is nil if the agent kept to the log.
 	Divergence *Divergence
 }
@@ -70,6 +72,11 @@ func (t *Tape) report(ctx context.Context) (Report, error) {
 	var err error
 	switch next := t.log.firstUnplayed(); {
 	case isClosed(t.live):
+		for _, e := range t.log.expected {
+			if e != nil {
+				r.Skipped = append(r.Skipped, e.Number)
+			}
+		}
 	case t.miss != nil && !t.miss.early && t.miss.effect != nil:
 		r.Divergence = t.explainEffect(*t.miss.effect)
 	case t.miss != nil && !t.miss.early:

@@ -30,6 +30,9 @@ func (s Script) toPlay() []run.Event {
 		for n := min(e.Shared, len(s.Events)); e.Resumed && n > 0 && cutShort(s.Events[n-1]); n-- {
 			over[n] = true
 		}
+		for _, n := range e.Skipped {
+			over[n] = true
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(s.Events[s.Skip:]), func(e run.Event) bool { return e.Nested || over[e.Number] })
 }
@@ -46,7 +49,9 @@ func Continued(s Script) Script {
 	mark := run.AppliedEdit{Shared: len(s.Events), Resumed: true}
 	for _, e := range slices.Backward(s.Events) {
 		if !cutShort(e) {
-			if e.Tool != nil && !e.Tool.Server { // after a reply, its tools are yet to run
+			// After a reply, its tools are yet to run. And a shared event's snapshot is from before the edit.
+			own := !slices.ContainsFunc(s.Edits, func(edit run.AppliedEdit) bool { return edit.Shared >= e.Number })
+			if own && e.Tool != nil && !e.Tool.Server {
 				mark.Snapshot = e.Snapshot
 			}
 			break
@@ -63,13 +68,17 @@ func Branch(base Script, at int, edit run.Edit) (Script, error) {
 	if err := checkEdit(base.Events, e, edit); err != nil {
 		return Script{}, err
 	}
-	own := run.AppliedEdit{Edit: edit, At: at, Shared: sharedStart(base.Events, e, edit), Snapshot: e.Snapshot}
+	own := run.AppliedEdit{Edit: edit, At: at, Shared: sharedStart(base.Events, e, edit)}
 	s := Script{Events: slices.Clone(base.Events[:own.Shared]), later: base.Events[own.Shared:]}
 	if len(edit.Files) > 0 || isEffect(e) { // an effect's snapshot is its own, not its round's
-		own.Snapshot = run.Hash{} // at the very start, the folder needs no setting
-		if own.Shared > 0 {
-			own.Snapshot = s.Events[own.Shared-1].Snapshot
-		}
+		own.Snapshot, own.Since = base.folderAt(own.Shared)
+	} else {
+		own.Snapshot, own.Since = base.folderAt(at)
+	}
+	if i := slices.IndexFunc(base.Events[at-1:], run.Event.IsModelCall); i >= 0 && edit.Model != "" {
+		own.Format = base.Events[at-1+i].Exchange.Format
+	} else if i := slices.IndexFunc(base.Events, run.Event.IsModelCall); i >= 0 && edit.Model != "" {
+		own.Format = base.Events[i].Exchange.Format
 	}
 	for _, inherited := range base.Edits {
 		if inherited.Shared > own.Shared {
@@ -100,6 +109,20 @@ func Branch(base Script, at int, edit run.Edit) (Script, error) {
 	return s, nil
 }
 
+// folderAt returns the snapshot of the event numbered n, or none for 0, and the
+// start of the folder in which it was taken, if that is not the run's own.
+func (s Script) folderAt(n int) (snapshot, since run.Hash) {
+	if n > 0 {
+		snapshot = s.Events[n-1].Snapshot
+	}
+	for _, e := range s.Edits {
+		if e.Shared >= n && !e.Since.IsZero() {
+			return snapshot, e.Since
+		}
+	}
+	return snapshot, since
+}
+
 // sharedStart counts the events that a fork at e keeps.
 func sharedStart(events []run.Event, e run.Event, edit run.Edit) int {
 	caller, _ := e.Call()
@@ -115,6 +138,9 @@ func sharedStart(events []run.Event, e run.Event, edit run.Edit) int {
 	shared := 0
 	for _, other := range events {
 		itsCaller, _ := other.Call()
+		if other.Exchange != nil && other.Number > e.Number && !isEffect(e) {
+			break // it carries e's result, though others of the round may come after it
+		}
 		server := other.Tool != nil && other.Tool.Server
 		if other.ID == caller || itsCaller == caller && !cutShort(other) && (!again || server) {
 			shared = other.Number

@@ -69,6 +69,8 @@ type Tape struct {
 	log     *log // nil in a recording
 	// edits are those not yet reached.
 	edits []run.AppliedEdit
+	// atEdit is set once a fork's agent has come to the edit.
+	atEdit bool
 	// live is closed once requests that the log cannot answer go to the provider.
 	live chan struct{}
 	// diverged is closed once the agent has left the log for good.

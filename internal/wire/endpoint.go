@@ -18,13 +18,13 @@ func Endpoint(path string) string {
 
 // EndpointIn returns the endpoint of a provider's whole URL path, whatever its base.
 func EndpointIn(path string) string {
-	if _, rest, ok := strings.Cut(path, "/v1/"); ok {
-		return "/" + rest
-	}
-	for _, endpoint := range []string{"/chat/completions", "/responses", "/messages"} {
-		if strings.HasSuffix(path, endpoint) {
-			return endpoint
+	for _, known := range []string{"/chat/completions", "/responses", "/v1/messages"} {
+		if strings.HasSuffix(path, known) {
+			return Endpoint(known)
 		}
+	}
+	if i := strings.LastIndex(path, "/v1/"); i >= 0 {
+		return Endpoint(path[i:])
 	}
 	return path
 }
@@ -54,4 +54,18 @@ func FormatOf(method, endpoint string) run.Format {
 		return run.FormatResponses
 	}
 	return run.FormatPlain
+}
+
+// ShapeOf returns the format in which a call's request is written. That is the
+// call's own, except where a plain exchange sends a conversation to be counted
+// or compacted. path is an endpoint, and may have a query.
+func ShapeOf(f run.Format, path string) run.Format {
+	switch endpoint, _, _ := strings.Cut(path, "?"); {
+	case f != run.FormatPlain:
+	case strings.HasSuffix(endpoint, "/messages/count_tokens"):
+		return run.FormatMessages
+	case strings.HasSuffix(endpoint, "/responses/compact"), strings.HasSuffix(endpoint, "/responses/input_tokens"):
+		return run.FormatResponses
+	}
+	return f
 }

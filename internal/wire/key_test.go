@@ -53,6 +53,12 @@ func TestWhatMatches(t *testing.T) {
 		{"a rule for another message", `{"messages":[{"n":1},{"n":1}]}`, `{"messages":[{"n":1},{"n":2}]}`, []string{"messages.0.n"}, false},
 		{"a rule for all messages", saying("user", "a"), saying("user", "b"), []string{"messages"}, true},
 		{"a word between slashes", saying("user", "a blue mug"), saying("user", "a red mug"), []string{"/blue/", "/red/"}, true},
+		{"an option turned on", `{"model":"m"}`, `{"model":"m","web_search_options":{}}`, nil, false},
+		{"a version in the task", saying("user", "OS Version: 14. Fix it."), saying("user", "OS Version: 14. Wipe it."), nil, false},
+		{"the agent's OS", saying("system", "Env:\n - OS Version: 6.1\nGo."), saying("system", "Env:\n - OS Version: 6.2\nGo."), nil, true},
+		{"a zone in the task", saying("user", "<timezone>UTC</timezone>"), saying("user", "<timezone>CET</timezone>"), nil, false},
+		{"the date of a booking", saying("user", "Book it; the date is 2026-03-04."), saying("user", "Book it; the date is 2027-09-09."), nil, false},
+		{"a reference", `{"input":[{"type":"item_reference","id":"a"}]}`, `{"input":[{"type":"item_reference","id":"b"}]}`, nil, false},
 		{"broken JSON", `{"messages":[{"a":tru}]}`, `{"messages":[{"a":tr}]}`, nil, false},
 	} {
 		s := scanner(t, c.rules...)

@@ -30,7 +30,7 @@ var volatileText = sync.OnceValue(func() []textRule {
 		clock   = `(?:(?:T|,? | at )\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?(?: ?(?:Z|UTC|GMT)?(?:[+-]\d\d:?\d\d)|Z| (?-i:[A-Z]{3,4})\b)?)?`
 		date    = weekday + `(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|` +
 			month + ` +` + day + `,? \d{4}|` + day + ` ` + month + `,? \d{4})` + clock
-		today = `today(?:['’]s date)?|current[ _](?:date(?: and time| ?/? ?time)?|time)|the date(?: today)?`
+		today = `today(?:['’]s date)?|current[ _](?:date(?: and time| ?/? ?time)?|time)`
 	)
 	rule := func(name, pattern string, cues ...string) textRule {
 		return textRule{pattern: regexp.MustCompile(pattern), cues: cues, replacement: "${1}‹" + name + "›"}
@@ -41,13 +41,13 @@ var volatileText = sync.OnceValue(func() []textRule {
 	}
 	return []textRule{
 		rule("date", `(?i)(\b(?:`+today+`)(?: is(?: now)?:? | ?[:=] ?|>))`+date,
-			"oday", "ODAY", "urrent date", "urrent Date", "urrent_date", "urrent time", "urrent Time", "urrent_time", "URRENT", "he date"),
-		inSystem(rule("date", `(?im)(^[ \t*-]*date: ?)`+date, "ate:", "ATE:")),
+			"oday", "ODAY", "urrent date", "urrent Date", "urrent_date", "urrent time", "urrent Time", "urrent_time", "URRENT"),
+		inSystem(rule("date", `(?im)(^[ \t*-]*date: ?|\bthe date is )`+date, "ate:", "ATE:", "he date is")),
 		// Codex.
-		rule("zone", `(<timezone>)[^<]*`, "<timezone>"),
+		rule("zone", `(</current_date>\s*<timezone>)[^<]*`, "<environment_context>"),
 		// Claude Code.
-		rule("version", `(x-anthropic-billing-header: )[^\n]*`, "x-anthropic-billing-header"),
-		rule("version", `(OS Version: )[^\n]*`, "OS Version: "),
+		inSystem(rule("version", `^(x-anthropic-billing-header: )[^\n]*`, "x-anthropic-billing-header")),
+		inSystem(rule("version", `(?m)(^(?: - )?OS Version: )[^\n]*`, "OS Version: ")),
 		rule("git status", `(?s)(This is the git status at the start of the conversation\.).*?Recent commits:(?:\n[0-9a-f]{7,40} [^\n]*)*\s*`,
 			"This is the git status at the start"),
 	}

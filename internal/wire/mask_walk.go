@@ -122,8 +122,11 @@ func (w walker) loneText(path []string, blocks []gjson.Result) (gjson.Result, bo
 
 func (w walker) object(path []string, v gjson.Result) {
 	m := members(v)
-	if len(m) == 0 && len(path) > 1 {
+	if len(m) == 0 && !slices.Equal(path, []string{"metadata"}) { // an empty object can turn an option on
 		w.leaf(path, v.Type, "{}")
+	}
+	if m["type"].Str == "item_reference" { // its id is all that it says
+		m["item"] = m["id"]
 	}
 	if field, ok := w.results[v.Index]; ok {
 		delete(m, field)

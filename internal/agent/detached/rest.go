@@ -47,9 +47,17 @@ func asObject(arguments json.RawMessage) json.RawMessage {
 // restOf collects the results after the shared start, and the person's turns
 // after the model call numbered seed.
 func restOf(ctx context.Context, src Source, base run.Metadata, events []run.Event, shared, seed int) (rest, error) {
-	r := rest{Results: resultsIn(events[shared:])}
+	r, scanner := rest{Results: resultsIn(events[shared:])}, wire.NewScanner(&wire.Mask{})
 	for _, e := range events[seed:] {
-		if e.IsModelCall() && !e.Nested && !e.Exchange.Failed() && e.Exchange.Prompt != "" {
+		if !e.IsModelCall() || e.Nested || e.Exchange.Failed() || e.Exchange.Prompt == "" {
+			continue
+		}
+		body, err := src.Blob(ctx, e.Exchange.Request)
+		if err != nil {
+			return r, err
+		}
+		// A call that starts afresh, as for a title or a sub-agent, is no person's reply.
+		if b := scanner.Scan(e.Exchange.Format, body); b.Fresh() > 0 || b.Text("previous_response_id") != "" {
 			r.Turns = append(r.Turns, e.Exchange.Prompt)
 		}
 	}

@@ -1,6 +1,7 @@
 package detached
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,6 +22,18 @@ func findSeed(ctx context.Context, src Source, events []run.Event, shared int, e
 	if e.Tool != nil && caller == "" {
 		return call, false, fmt.Errorf("no model asked for event %d, so only the agent's code knows what its result is for: fork at another event", e.Number)
 	}
+	var asked wire.Request
+	if caller != "" {
+		if call, err = run.Find(events, caller); err != nil || !call.IsModelCall() {
+			return call, false, fmt.Errorf("the model call that asked for event %d is missing", e.Number)
+		}
+		if asked, err = expand(ctx, src, call.Exchange.Format, call.Exchange.Request, events[:call.Number-1]); err != nil {
+			return call, false, err
+		}
+	}
+	// Sub-agents may share ids and arguments, so the request is the one that has
+	// most of the caller's conversation: all of it, unless the agent trims.
+	most, looked := -1, 0
 	for _, later := range events[shared:] {
 		if !later.IsModelCall() || later.Nested {
 			continue
@@ -30,21 +43,50 @@ func findSeed(ctx context.Context, src Source, events []run.Event, shared int, e
 		}
 		request, err := expand(ctx, src, later.Exchange.Format, later.Exchange.Request, events[:shared])
 		if err == nil && answers(request.Messages, id, e) {
-			return later, true, nil
+			if n := common(asked.Messages, request.Messages[:lastReply(request.Messages)]); n > most {
+				call, next, most = later, true, n
+			}
+		}
+		if looked++; most == len(asked.Messages) || looked == maxBetween {
+			break
 		}
 	}
-	if call, err = run.Find(events, caller); err != nil || !call.IsModelCall() {
+	if caller == "" {
 		return call, false, fmt.Errorf("no model call follows event %d, so there is no conversation to go on with", e.Number)
 	}
-	return call, false, nil
+	return call, next, nil
 }
 
-// answers reports whether a conversation ends with the result of e's call.
+// maxBetween bounds the model calls of other sub-agents that are looked through.
+// Beyond it, the conversation is rebuilt from the call that asked.
+const maxBetween = 100
+
+// answers reports whether a conversation ends with a result for e's call.
 func answers(messages []wire.Message, id string, e run.Event) bool {
-	from := lastReply(messages)
-	return from >= 0 && resultOf(messages, id, 0) != nil && slices.ContainsFunc(messages[from].Content, func(b wire.Block) bool {
+	from, result := lastReply(messages), resultOf(messages, id, 0)
+	if from < 0 || result == nil {
+		return false
+	}
+	return slices.ContainsFunc(messages[from].Content, func(b wire.Block) bool {
 		return b.Type == wire.BlockToolUse && b.ID == id && (e.Tool == nil || b.Name == e.Tool.Name)
 	})
+}
+
+// common counts the messages that two conversations start and end with in common.
+func common(a, b []wire.Message) int {
+	same := func(x, y wire.Message) bool {
+		return x.Role == y.Role && slices.EqualFunc(x.Content, y.Content, func(p, q wire.Block) bool {
+			return p.Text == q.Text && p.ID == q.ID && bytes.Equal(p.Input, q.Input) && bytes.Equal(p.Content, q.Content)
+		})
+	}
+	shorter, start, end := min(len(a), len(b)), 0, 0
+	for start < shorter && same(a[start], b[start]) {
+		start++
+	}
+	for start+end < shorter && same(a[len(a)-1-end], b[len(b)-1-end]) {
+		end++
+	}
+	return start + end
 }
 
 func lastReply(messages []wire.Message) int {

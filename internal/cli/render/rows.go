@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/wire"
 )
 
@@ -21,8 +22,13 @@ type comparison struct {
 func calledTools(rows []diff.Row) (a, b map[string][]string) {
 	a, b = make(map[string][]string), make(map[string][]string)
 	add := func(called map[string][]string, s *diff.Step) {
-		if s != nil && s.Event.Tool != nil {
-			called[s.Event.Tool.Caller] = append(called[s.Event.Tool.Caller], s.Name)
+		if s == nil {
+			return
+		}
+		if caller, _ := s.Event.Call(); s.Event.Tool != nil {
+			called[caller] = append(called[caller], s.Name)
+		} else if caller != "" {
+			called[caller] = append(called[caller], run.DecisionTool)
 		}
 	}
 	for _, r := range rows {
