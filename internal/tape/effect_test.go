@@ -99,7 +99,7 @@ func TestAStreamLeftOpenEndsWithTheRun(t *testing.T) {
 	})
 	base := newRig(t).record("", func(c *client) {
 		direct := &http.Client{Transport: c.tape.Exchanges(http.DefaultTransport)}
-		resp, err := direct.Post(provider+"/gateway"+chatPath, "application/json", http.NoBody) //nolint:bodyclose // closed after the run
+		resp, err := direct.Post(provider+"/gateway"+chatPath, "application/json", http.NoBody)
 		must(t, err)
 		t.Cleanup(func() { resp.Body.Close() })
 	})

@@ -15,7 +15,7 @@ import (
 	"github.com/retake/retake/internal/wire"
 )
 
-// NestedHeader, with any value, marks a request made within a tool that is
+// NestedHeader marks, with any value, a request made within a tool that is
 // recorded at its source. It is not forwarded.
 const NestedHeader = "X-Retake-Nested"
 
