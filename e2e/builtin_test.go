@@ -158,7 +158,7 @@ func TestInvestigateOnEachProvider(t *testing.T) {
 func TestResumeRepeatsNoFinishedCall(t *testing.T) {
 	stops := map[string]func(*testing.T, *world, chan bool){
 		"step limit": func(_ *testing.T, w *world, _ chan bool) {
-			w.run("investigate", "--name", "run", "--max-steps", "2").exits(2).says("retake resume run")
+			w.run("investigate", "--name", "run", "--max-steps", "2").exits(2).says("retake resume run --max-steps")
 		},
 		"refused": func(_ *testing.T, w *world, _ chan bool) {
 			w.run("investigate", "--name", "run").exits(2).says("credit balance")

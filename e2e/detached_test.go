@@ -72,7 +72,7 @@ func TestADetachedForkStopsForInputAndResumes(t *testing.T) {
 				"answer", "Scripted: 0,0,order 17,9 / Two mugs, please.")
 			w.ok("resume", "f", "--input", "Thanks.", "--json").has("status", "ok", "answer", "Scripted: 0,0,order 17,9 / Thanks.")
 			same(t, "model calls", 5, len(p.Turns()))
-			w.ok("show", "f", "--json").has("events.#(supplied==true)#.number", "[8]", "events.#(edited==true)#.number", "[2]")
+			w.ok("show", "f", "--json").has("events.#(supplied==true)#.number", "[8]", "events.#(edited==true)#.number", "[2,4]")
 			w.ok("replay", "f", "--strict").says("Thanks.")
 
 			w.ok("fork", "f", "--at", "8", "--error", "closed", "--name", "g").says("closed")

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/retake/retake/internal/providertest"
@@ -57,4 +58,31 @@ func TestADotenvFileMayReferToTheEnvironment(t *testing.T) {
 	w := newWorld(t).with("GATEWAY=http://127.0.0.1:9")
 	w.write(".env", "ANTHROPIC_BASE_URL=${GATEWAY}/anthropic\n")
 	w.ok("doctor").says("http://127.0.0.1:9/anthropic (from .env)")
+}
+
+func TestAForkAtARetryGoesOnWithAnotherModel(t *testing.T) {
+	t.Parallel()
+	p := providertest.New(t, func(turn providertest.Turn) providertest.Reply {
+		if turn.N == 1 {
+			return providertest.Reply{Status: http.StatusTooManyRequests, Text: "slow down", Header: http.Header{"Retry-After": {"0"}}}
+		}
+		return detective(turn)
+	})
+	w := newWorld(t).with(p.Env()...)
+	w.ok("investigate", "--name", "base").says("429")
+	w.ok("fork", "base", "--at", "4", "--model", "gpt-5.2", "--json").has("status", "ok", "model", "gpt-5.2")
+	w.ok("replay", "last", "--strict")
+}
+
+func TestARefusedGitHubTokenCostsNoModelCall(t *testing.T) {
+	t.Parallel()
+	github := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"message":"Bad credentials"}`, http.StatusUnauthorized)
+	}))
+	defer github.Close()
+	p := providertest.New(t, detective)
+	w := newWorld(t).with(p.Env()...).with("GITHUB_TOKEN=dummy", "GITHUB_API_URL="+github.URL)
+	w.run("investigate", "--repo", "a/b", "It is slow.").exits(2).says("GITHUB_TOKEN")
+	same(t, "model calls", 0, len(p.Turns()))
+	w.ok("ls", "--json").has("#", "0")
 }

@@ -13,6 +13,8 @@ import (
 const (
 	defaultAnthropic = "claude-sonnet-4-6"
 	defaultOpenAI    = "gpt-5.2"
+	// Defaults names them, for a message.
+	Defaults = defaultAnthropic + " or " + defaultOpenAI
 )
 
 // ChooseModel returns the model that name stands for: anthropic/NAME,

@@ -13,6 +13,7 @@ import (
 	"os"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -45,6 +46,9 @@ type app struct {
 	// out prints data, and err messages.
 	out, err *render.Printer
 	errMu    sync.Mutex
+	// lastSaid is when err was last written to, and waiting whether its line has a clock on it.
+	lastSaid time.Time
+	waiting  bool
 }
 
 // Main runs the command line args and returns the exit status.
@@ -128,9 +132,10 @@ func (a *app) withEngine(body func(context.Context, *engine.Engine, []string) er
 
 // say writes a message to stderr, from any goroutine.
 func (a *app) say(tone render.Tone, format string, args ...any) {
-	a.errMu.Lock()
-	defer a.errMu.Unlock()
-	a.err.Line(tone, format, args...)
+	a.onErr(func() {
+		a.clearWaiting()
+		a.err.Line(tone, format, args...)
+	})
 }
 
 func isTerminal(w io.Writer) bool {

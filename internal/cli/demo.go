@@ -37,6 +37,7 @@ is scripted, so this needs no key and no network. Running it again is harmless.`
 		}),
 	}
 	c.Flags().Bool("no-serve", false, "end after printing the comparison, and start no server")
+	_ = c.Flags().MarkHidden("no-serve") // the flag exists; the demo has no server, and scripts may say so
 	return c
 }
 
@@ -54,7 +55,7 @@ func (a *app) printDemo(d engine.Demo) {
 		a.out.Step(e)
 	}
 	line(render.Good, "\n2. Replayed it: %s, %d of %d events, with no model call and no tool run\n", string(d.Replay.Verdict), d.Replay.Matched, d.Replay.Total)
-	line(render.Good, "3. Forked it at event %s as %s: what if that tool had given another result?\n", at, engine.DemoFork)
+	line(render.Good, "3. Forked it at event %s as %s: what if #142 had kept its prepared statement?\n", at, engine.DemoFork)
 	a.out.Comparison(d.Comparison)
 	line(render.Plain, "")
 	decided := 0

@@ -51,6 +51,10 @@ not at all. "-" is stdin. A command that comes with a run is never executed.`,
 				}
 				return status
 			}
+			if isTerminal(a.Out) && len(runs) > 1 { // the ids would scroll the summary away
+				a.say(render.Plain, "retake ls lists them.")
+				return status
+			}
 			for _, m := range runs {
 				a.out.Line(render.Plain, "%s", m.ID)
 			}

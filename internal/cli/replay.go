@@ -60,7 +60,11 @@ The verdict:
 
 func (a *app) reportReplay(p engine.Played) {
 	a.reportDrift(p.Drift)
-	matched := fmt.Sprintf("%d of %s matched", p.Matched, count(p.Total, "request"))
+	noun := "request"
+	if p.Run.Agent != nil {
+		noun = "step" // its tools and decisions are matched too
+	}
+	matched := fmt.Sprintf("%d of %s matched", p.Matched, count(p.Total, noun))
 	if p.Divergence != nil {
 		a.reportDivergence(p.Divergence)
 		a.say(render.Bad, "retake: diverged: %s", matched)

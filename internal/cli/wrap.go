@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -25,7 +26,7 @@ func nameFlag(c *cobra.Command, spec *engine.Spec) {
 }
 
 func limitFlags(c *cobra.Command, limits *engine.Limits) {
-	c.Flags().Func("max-steps", "stop Retake's own loop after `N` model calls (default 50)", func(text string) (err error) {
+	c.Flags().Func("max-steps", "stop Retake's own loop after `N` model calls (default 50, or the run's own)", func(text string) (err error) {
 		limits.Steps, err = positive(text)
 		return err
 	})
@@ -86,10 +87,14 @@ func (a *app) attach(spec engine.Spec, command []string) engine.Spec {
 	}
 	spec.Note, spec.Warn = tell(render.Faint), tell(render.Warn)
 	spec.CatchInterrupt = true
+	if isTerminal(a.Err) {
+		spec.Working = a.showWaiting
+	}
 	spec.OnEvent = func(e run.Event) {
-		a.errMu.Lock()
-		defer a.errMu.Unlock()
-		a.err.Step(e)
+		a.onErr(func() {
+			a.clearWaiting()
+			a.err.Step(e)
+		})
 	}
 	return spec
 }
@@ -100,14 +105,7 @@ func (a *app) reportPlayed(verb, next string, p engine.Played, err error) error 
 	switch {
 	case p.Run.ID != "":
 		a.printAnswer(p)
-		if err == nil && p.Failure != nil {
-			err = p.Failure
-			if p.Run.Status == run.StatusInterrupted {
-				err = errors.New("interrupted")
-			}
-			err = fmt.Errorf("%w\nTo go on without repeating a finished call: retake resume %s", err, p.Run.ID)
-		}
-		return errors.Join(err, a.reportNew(verb, p.Run, next))
+		return errors.Join(cmp.Or(err, p.Failure), a.reportNew(verb, p.Run, next))
 	case err != nil:
 		return err
 	}
@@ -153,6 +151,9 @@ func (a *app) reportNew(verb string, m run.Metadata, next string) error {
 	if m.Needs != nil {
 		a.reportNeeds(m.Needs)
 		next = "resume " + m.ID + " --input TEXT"
+	}
+	if m.BaseRunID != "" {
+		ending = " with the shared start" + ending
 	}
 	t := m.Totals
 	a.say(tone, "retake: %s %s: %s, %s%s. Next: retake %s", verb, m.ID, count(t.ModelCalls, "model call"), count(t.ToolCalls, "tool call"), ending, next)

@@ -236,6 +236,7 @@ func (t *typist) pass(now time.Time) {
 	c := t.s.pace.last
 	c.mode, c.reading, c.gap = t.s.mode(), t.s.blockedInRead(), now.Sub(t.lastKey)
 	if t.line == nil {
+		t.s.drain() // a command that is seen reading has printed its prompt, but that may not have been taken yet
 		t.line = &line{prompt: t.s.screen.prompt(), cleared: t.hasWholeLine()}
 	}
 	l := t.line

@@ -47,7 +47,7 @@ func (e *Engine) Investigate(ctx context.Context, i Investigation, spec Spec) (P
 		Workflow: run.WorkflowInvestigate, Goal: i.Goal,
 		Agent: &run.Agent{Model: model, Goal: i.Goal, Repo: i.Repo, MaxSteps: i.Steps, MaxTokens: i.Tokens},
 	}
-	live, err := e.connect(m, model, spec)
+	live, err := e.connect(ctx, m, model, spec)
 	if err != nil {
 		return Played{}, err
 	}
@@ -78,7 +78,7 @@ type world struct {
 }
 
 // connect checks that the run m can go on with model, before anything is stored.
-func (e *Engine) connect(m run.Metadata, model run.Model, spec Spec) (w world, err error) {
+func (e *Engine) connect(ctx context.Context, m run.Metadata, model run.Model, spec Spec) (w world, err error) {
 	w.model = model
 	if model.Scripted() {
 		w.connection = agent.Scripted(investigator.Script())
@@ -91,6 +91,9 @@ func (e *Engine) connect(m run.Metadata, model run.Model, spec Spec) (w world, e
 		w.repository = investigator.Frozen()
 	default:
 		if w.repository, err = investigator.GitHub(e.settings(), m.Agent.Repo); err != nil {
+			return w, err
+		}
+		if err := investigator.Check(ctx, w.repository); err != nil {
 			return w, err
 		}
 	}

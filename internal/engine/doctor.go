@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
+	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/sandbox"
 	"github.com/retake/retake/internal/settings"
 )
@@ -34,7 +36,7 @@ func Doctor(ctx context.Context, c Config) []Check {
 	for _, p := range settings.Providers() {
 		checks = append(checks, checkProvider(s, p))
 	}
-	return checks
+	return append(checks, checkModel(s))
 }
 
 func checkStore(ctx context.Context, c Config) Check {
@@ -81,4 +83,15 @@ func checkProvider(s settings.Settings, p settings.Provider) Check {
 		key = p.KeyVar + " is set in " + found[0].Source
 	}
 	return Check{string(p.ID), Healthy, address.String() + "; " + key}
+}
+
+func checkModel(s settings.Settings) Check {
+	switch model, err := agent.ChooseModel(s, ""); {
+	case errors.Is(err, agent.ErrNoKey):
+		return Check{"model", Healthy, "none for the built-in loop, until a key is set"}
+	case err != nil:
+		return Check{"model", Failure, err.Error()}
+	default:
+		return Check{"model", Healthy, model.String() + " for the built-in loop"}
+	}
 }

@@ -118,7 +118,7 @@ func (e *Engine) forkBuiltIn(ctx context.Context, r Run, at run.Event, f Fork, s
 	}
 	m := session.Forked(r.Metadata, at, f.Edit)
 	m.Goal, m.Agent = r.Metadata.Goal, f.bound(*m.Agent)
-	live, err := e.connect(m, model, spec)
+	live, err := e.connect(ctx, m, model, spec)
 	if err != nil {
 		return session.Outcome{}, err
 	}
@@ -152,8 +152,9 @@ func (e *Engine) forkDetached(ctx context.Context, r Run, at run.Event, f Fork, 
 	}
 	plan.System = f.Edit.System
 	m := session.Forked(r.Metadata, at, f.Edit)
-	m.Workflow, m.Goal, m.Agent = run.WorkflowDetached, r.Metadata.Goal, f.bound(run.Agent{Model: model, Detached: &plan.Detached})
-	live, err := e.connect(m, model, spec)
+	m.Workflow, m.Goal, m.Model = run.WorkflowDetached, r.Metadata.Goal, model.Name
+	m.Agent = f.bound(run.Agent{Model: model, Detached: &plan.Detached})
+	live, err := e.connect(ctx, m, model, spec)
 	if err != nil {
 		return session.Outcome{}, err
 	}

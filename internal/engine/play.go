@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/session"
@@ -94,7 +96,7 @@ func (e *Engine) Replay(ctx context.Context, ref string, spec Spec) (Played, err
 func played(o session.Outcome, base run.Metadata) Played {
 	p := Played{
 		Run: o.Run, Verdict: Identical, Matched: o.Matched, Total: o.Total, ExitCode: o.Exit.Code,
-		Answer: o.Answer, Failure: o.Failure, Drift: []Drift{}, Files: o.Files, ChangedFiles: []string{},
+		Answer: o.Answer, Failure: advised(o.Failure, o.Run), Drift: []Drift{}, Files: o.Files, ChangedFiles: []string{},
 	}
 	for _, d := range o.Drift {
 		p.Verdict, p.Drift = Drifted, append(p.Drift, Drift(d))
@@ -110,6 +112,27 @@ func played(o session.Outcome, base run.Metadata) Played {
 		}
 	}
 	return p
+}
+
+// advised adds to the failure of a stored run the command that gets past it.
+func advised(failure error, m run.Metadata) error {
+	if failure == nil || m.ID == "" {
+		return failure
+	}
+	resume, other := "retake resume "+m.ID, fmt.Sprintf("retake fork %s --at %d --model NAME", m.ID, m.Totals.Events)
+	switch {
+	case errors.Is(failure, agent.ErrStepLimit):
+		return fmt.Errorf("%w\nTo go on: %s --max-steps N", failure, resume)
+	case errors.Is(failure, agent.ErrTokenLimit):
+		return fmt.Errorf("%w\nTo go on: %s --max-tokens N", failure, resume)
+	case errors.Is(failure, agent.ErrRefused), errors.Is(failure, agent.ErrCutOff):
+		return fmt.Errorf("%w\nTo ask again, of this model or another: %s", failure, other)
+	case m.Status == run.StatusInterrupted:
+		return fmt.Errorf("interrupted\nTo go on without repeating a finished call: %s", resume)
+	case m.Agent != nil:
+		return fmt.Errorf("%w\nTo try again: %s\nTo try another model, such as %s: %s", failure, resume, agent.Defaults, other)
+	}
+	return fmt.Errorf("%w\nTo try again: %s", failure, resume)
 }
 
 func explain(d *tape.Divergence, o session.Outcome, base run.Metadata) string {

@@ -28,7 +28,7 @@ func (e *Engine) Resume(ctx context.Context, ref string, input *string, limits L
 		}
 		return played(outcome, m), err
 	}
-	live, err := e.connect(m, modelAfter(m.Agent, m.Edits), spec)
+	live, err := e.connect(ctx, m, modelAfter(m.Agent, m.Edits), spec)
 	if err != nil {
 		return Played{}, err
 	}

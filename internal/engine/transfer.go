@@ -58,9 +58,6 @@ func (e *Engine) Import(ctx context.Context, name string, file io.ReadSeeker, re
 	} else {
 		imported, err = e.importText(ctx, name, file, rename)
 	}
-	if errors.Is(err, store.ErrExists) {
-		err = fmt.Errorf("%w; remove it first, or import a single run under another --name", err)
-	}
 	return imported, err
 }
 

@@ -35,7 +35,7 @@ type AppliedEdit struct {
 	// Format is the one in which Model is spoken to, and so tells its provider.
 	// Model is here as that provider knows it.
 	Format Format `json:"format,omitempty"`
-	// Skipped numbers the shared events that the fork's agent never asked for.
+	// Skipped numbers the shared events that the fork's agent does not ask for.
 	Skipped []int `json:"skipped,omitempty"`
 	// Resumed marks no edit, but the place at which an unfinished run went on.
 	Resumed bool `json:"resumed,omitempty"`

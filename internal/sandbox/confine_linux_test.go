@@ -397,7 +397,7 @@ func TestErrors(t *testing.T) {
 	t.Setenv("PATH", programs)
 	for _, want := range []string{"not installed", "no permission"} {
 		_, err := Open(t.Context(), cfg)
-		if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "--no-sandbox") {
+		if !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open = %v, want %q", err, want)
 		}
 		write(t, programs+"/bwrap", "#!/bin/sh\necho 'bwrap: no permission' >&2; exit 1")

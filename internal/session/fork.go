@@ -30,15 +30,15 @@ func (h Host) Fork(ctx context.Context, base run.Metadata, events []run.Event, a
 	if err != nil {
 		return Outcome{}, err
 	}
-	m, err := newRun(Forked(base, events[at-1], edit), spec)
-	if err != nil {
+	script = s.script(script)
+	m := Forked(base, events[at-1], edit)
+	m.Workflow, m.Agent, m.Command, m.Edits = run.WorkflowCommand, nil, s.describe(to), script.Edits
+	if m, err = newRun(m, spec); err != nil {
 		return Outcome{}, err
 	}
-	script = s.script(script)
-	m.Workflow, m.Agent, m.Command, m.Edits = run.WorkflowCommand, nil, s.describe(to), script.Edits
 
 	k := s.keeper()
-	if k.writer, err = h.create(ctx, m); err != nil {
+	if k.writer, err = h.Store.Create(ctx, m); err != nil {
 		return Outcome{}, err
 	}
 	if err := k.begin(ctx); err != nil {

@@ -91,7 +91,8 @@ func (k *keeper) end(ctx context.Context, t *tape.Tape, conclude func(*run.Metad
 	}
 	updateErr := k.writer.Update(ctx, func(m *run.Metadata) {
 		if m.EndSnapshot = last; len(report.Skipped) > 0 {
-			m.Edits[len(m.Edits)-1].Skipped = report.Skipped
+			own := &m.Edits[len(m.Edits)-1]
+			own.Skipped = append(own.Skipped, report.Skipped...)
 		}
 		if conclude(m); err != nil {
 			m.Status, m.Error = run.StatusInterrupted, err.Error()

@@ -25,7 +25,7 @@ func (h Host) RecordProgram(ctx context.Context, m run.Metadata, spec Spec, p Pr
 		return Outcome{}, err
 	}
 	return h.runProgram(ctx, m, spec, p, func(opts tape.Options) (*tape.Tape, *keeper, error) {
-		w, err := h.create(ctx, m)
+		w, err := h.Store.Create(ctx, m)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -55,15 +55,15 @@ func (h Host) ForkProgram(ctx context.Context, m run.Metadata, script tape.Scrip
 	if err := checkPlayable(m, script); err != nil {
 		return Outcome{}, err
 	}
+	m.Edits = script.Edits
 	m, err := newRun(m, spec)
 	if err != nil {
 		return Outcome{}, err
 	}
-	m.Edits = script.Edits
 	return h.runProgram(ctx, m, spec, p, func(opts tape.Options) (*tape.Tape, *keeper, error) {
 		bare := m
 		bare.Agent = nil // until what it refers to is stored
-		w, err := h.create(ctx, bare)
+		w, err := h.Store.Create(ctx, bare)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -123,7 +123,12 @@ func (h Host) runProgram(ctx context.Context, m run.Metadata, spec Spec, p Progr
 	if k != nil {
 		defer k.writer.Close(ctx) // if p panics, the run reads as interrupted
 	}
+	done := func() {}
+	if spec.Working != nil {
+		done = spec.Working()
+	}
 	answer, failure := p(running, t)
+	done()
 	stop() // which ends any call that p left under way
 	outcome := Outcome{Run: m}
 	if k == nil {

@@ -42,7 +42,7 @@ func (h Host) Record(ctx context.Context, spec Spec) (Outcome, error) {
 		}
 		defer k.folder.Close()
 	}
-	if k.writer, err = h.create(ctx, m); err != nil {
+	if k.writer, err = h.Store.Create(ctx, m); err != nil {
 		return Outcome{}, err
 	}
 	if err := k.begin(ctx); err != nil {

@@ -18,7 +18,6 @@ import (
 	"github.com/retake/retake/internal/proxy"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
-	"github.com/retake/retake/internal/store"
 	"github.com/retake/retake/internal/tape"
 )
 
@@ -47,6 +46,8 @@ type Spec struct {
 	// Note is told what is about to happen, and Warn what has gone wrong. They
 	// may be called from any goroutine.
 	Note, Warn func(string)
+	// Working, if set, is called as a Program starts, and its result as that ends.
+	Working func() (done func())
 	// CatchInterrupt makes Ctrl-C end a Program in good order. A command gets the signal itself.
 	CatchInterrupt bool
 	// OnEvent, if set, is told of each event of a Program as it is recorded or played.
@@ -82,6 +83,9 @@ func Forked(base run.Metadata, at run.Event, edit run.Edit) run.Metadata {
 func newRun(m run.Metadata, spec Spec) (run.Metadata, error) {
 	m.ID, m.CreatedAt, m.Status = cmp.Or(spec.Name, run.NewID()), time.Now(), run.StatusRunning
 	m.Ignore = joinRules(m.Ignore, spec.Ignore)
+	for _, e := range m.Edits {
+		m.Model = cmp.Or(e.Model, m.Model) // a fork is listed under the model that it goes on with
+	}
 	return m, run.CheckID(m.ID)
 }
 
@@ -121,14 +125,6 @@ func (h Host) reopen(ctx context.Context, k *keeper, m run.Metadata, script tape
 		return errors.Join(err, k.abandon(ctx))
 	}
 	return nil
-}
-
-func (h Host) create(ctx context.Context, m run.Metadata) (*store.Writer, error) {
-	w, err := h.Store.Create(ctx, m)
-	if errors.Is(err, store.ErrExists) {
-		err = fmt.Errorf("%w; choose another --name, or remove it with: retake rm %s", err, m.ID)
-	}
-	return w, err
 }
 
 // openFolder opens, through path, the folder that the user knows as dir.

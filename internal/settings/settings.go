@@ -4,6 +4,7 @@ package settings
 
 import (
 	"errors"
+	"net/url"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -66,11 +67,11 @@ func readFile(path string, env map[string]string) map[string]string {
 		return nil
 	}
 	text := textfile.Decode(data)
-	// The parser expands only what the file has set, so the environment's values
-	// that it refers to are set first. They outrank the file in any case.
+	// The parser expands only what the file has set, so the parts of addresses that
+	// it takes from the environment are set first. They outrank the file in any case.
 	known := ""
 	os.Expand(text, func(name string) string {
-		if value := env[fold(name)]; value != "" && !strings.ContainsAny(value, "'\n") {
+		if value := env[fold(name)]; isAddressPart(name, value) {
 			known += name + "='" + value + "'\n"
 		}
 		return ""
@@ -87,6 +88,18 @@ func readFile(path string, env map[string]string) map[string]string {
 		}
 	}
 	return values
+}
+
+// isAddressPart reports whether a file may use a variable of the environment. A
+// file may have come with a stranger's folder, so it gets nothing that could be secret.
+func isAddressPart(name, value string) bool {
+	if value == "" || strings.ContainsAny(value, "'\n@?") {
+		return false
+	}
+	if u, err := url.Parse(value); err == nil && (u.Scheme == "http" || u.Scheme == "https") {
+		return slices.Contains([]string{"", "/", "/v1"}, u.Path)
+	}
+	return strings.HasSuffix(name, "HOST") || strings.HasSuffix(name, "PORT")
 }
 
 // Lookup returns the values of the named variables, the one in force first.

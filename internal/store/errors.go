@@ -23,7 +23,7 @@ type RunError struct {
 func (e *RunError) Error() string {
 	switch {
 	case errors.Is(e.Err, ErrExists):
-		return fmt.Sprintf("run %q already exists: choose another name, or remove it with `retake rm %s`", e.ID, e.ID)
+		return fmt.Sprintf("run %q already exists: choose another --name, or remove it with `retake rm %s`", e.ID, e.ID)
 	case errors.Is(e.Err, ErrRunning):
 		return fmt.Sprintf("run %q is still running: stop it, or wait for it to end", e.ID)
 	case e.ID == run.Last:

@@ -43,7 +43,8 @@ func (t *Tape) Tool(ctx context.Context, call run.ToolCall, perform func(context
 		}
 		// The store keeps JSON compact, and a replay must give what this run saw.
 		call.Result.Output = compact(call.Result.Output)
-		asked.Result, asked.Supplied, asked.Lenient = relocated(call.Result, t.opts.Moves), call.Supplied, call.Lenient
+		asked.Result = relocated(call.Result, t.opts.Moves)
+		asked.Edited, asked.Supplied, asked.Lenient = call.Edited, call.Supplied, call.Lenient
 		return nil
 	})
 	if err == nil && !live {

@@ -129,7 +129,7 @@ func (r *rig) keep(w *store.Writer, edits []run.AppliedEdit, report tape.Report)
 	events, err := r.store.Events(r.t.Context(), id)
 	must(r.t, err)
 	if len(edits) > 0 {
-		edits[len(edits)-1].Skipped = report.Skipped
+		edits[len(edits)-1].Skipped = append(edits[len(edits)-1].Skipped, report.Skipped...)
 	}
 	return take{id, tape.Script{Events: events, Edits: edits}, report}
 }

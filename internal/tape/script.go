@@ -80,6 +80,14 @@ func Branch(base Script, at int, edit run.Edit) (Script, error) {
 	} else if i := slices.IndexFunc(base.Events, run.Event.IsModelCall); i >= 0 && edit.Model != "" {
 		own.Format = base.Events[i].Exchange.Format
 	}
+	if edit.Model != "" && e.Exchange != nil { // the other model does not owe this one's failed attempts
+		for _, before := range slices.Backward(s.Events) {
+			if x := before.Exchange; x == nil || !x.Failed() || x.Request != e.Exchange.Request {
+				break
+			}
+			own.Skipped = append(own.Skipped, before.Number)
+		}
+	}
 	for _, inherited := range base.Edits {
 		if inherited.Shared > own.Shared {
 			break
@@ -189,7 +197,7 @@ func checkEdit(events []run.Event, e run.Event, edit run.Edit) error {
 // misfit says which edits fit e, and the nearest event that the given one fits.
 // label names such an event, and gives "" for any other.
 func misfit(events []run.Event, e run.Event, purpose string, label func(run.Event) string) error {
-	fits := "--model, --system or --file"
+	fits := "--model or --system"
 	switch {
 	case e.Tool != nil:
 		fits = "--output or --error"

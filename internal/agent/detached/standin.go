@@ -64,7 +64,7 @@ func (s *standIn) answer(_ context.Context, call *run.ToolCall) error {
 		return nil
 	}
 	if r, ok := s.take(key); ok {
-		call.Result = r.Result
+		call.Result, call.Edited = r.Result, r.edited
 		return nil
 	}
 	needs := &run.Needs{Tool: call.Name, Arguments: call.Arguments}
@@ -87,7 +87,7 @@ func (s *standIn) nearest(call *run.ToolCall) (best result, ok bool) {
 	_ = json.Unmarshal(call.Arguments, &want) // what is no object has no fields
 	var top []int
 	for _, r := range s.all {
-		if r.Tool != call.Name {
+		if r.Tool != call.Name || r.edited { // an edit speaks of its own call only
 			continue
 		}
 		var have map[string]json.RawMessage

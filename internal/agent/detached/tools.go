@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -39,7 +40,11 @@ func readTools(text string) ([]wire.Tool, error) {
 		return nil, nil
 	}
 	if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
-		return nil, fmt.Errorf("the file is not JSON: %w", err)
+		line := 1
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			line += strings.Count(text[:max(0, syntax.Offset-1)], "\n")
+		}
+		return nil, fmt.Errorf("the file is not JSON: line %d: %w", line, err)
 	}
 	list := gjson.Parse(text)
 	if list.IsObject() {

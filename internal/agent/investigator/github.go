@@ -51,6 +51,21 @@ func GitHub(s settings.Settings, repo string) (Repository, error) {
 	return &hub{owner: owner, name: name, client: client, pacer: pacer{now: time.Now, sleep: sleep}}, nil
 }
 
+// Check returns an error if GitHub refuses the token or does not know the
+// repository, so that no model is paid to find that out. Any other failure may
+// pass, and is left for the tools to report.
+func Check(ctx context.Context, r Repository) error {
+	h, ok := r.(*hub)
+	if !ok {
+		return nil
+	}
+	_, _, err := h.client.PullRequests.List(ctx, h.owner, h.name, &github.PullRequestListOptions{ListOptions: github.ListOptions{PerPage: 1}})
+	if status, _ := refusal(err); status == http.StatusUnauthorized || status == http.StatusNotFound {
+		return h.explain("the pull requests", err)
+	}
+	return nil
+}
+
 // tokenFor returns the token that may go to address. A .env file may have come
 // with a stranger's folder, so it cannot send the environment's token elsewhere.
 func tokenFor(s settings.Settings, address settings.Address) (string, error) {

@@ -42,7 +42,7 @@ func summary(e run.Event, callsShown bool) (head, tail text) {
 			tail = join(dim("· "), tail)
 		}
 		if head = list(dim(" → "), gist(normal, d.Label), gist(bold, d.Decision)); d.Original != nil {
-			head = list(spaces(1), editedMark(), head)
+			head, tail = list(spaces(1), editedMark(), head), join(dim("· in place of "), gist(faint, *d.Original))
 		}
 		return head, tail
 	case e.Runtime != nil:
@@ -79,7 +79,7 @@ func replySummary(x *run.Exchange, callsShown bool) (head, tail text) {
 	if thinking := gist(faint, strings.Join(thought, " ")); words.isEmpty() && !thinking.isEmpty() {
 		words = join(dim("thinks: "), thinking)
 	}
-	head = list(spaces(1), failure(x, reply.Error), earlyStop(reply.StopReason), words)
+	head = list(dim(" · "), failure(x, reply.Error), list(spaces(1), earlyStop(reply.StopReason), words))
 	if head.isEmpty() && tail.isEmpty() {
 		head = dim("(empty reply)")
 	}
@@ -105,6 +105,8 @@ func failure(x *run.Exchange, message string) text {
 		return list(spaces(1), text{{boldRed, "✗ " + strconv.Itoa(x.Status)}}, gist(red, message))
 	case message != "":
 		return join(text{{boldRed, "✗ error "}}, gist(red, message))
+	case x.Error != "":
+		return join(text{{boldRed, "✗ cut short "}}, gist(red, x.Error))
 	}
 	return nil
 }
