@@ -153,7 +153,7 @@ func (a *app) reportNew(verb string, m run.Metadata, next string) error {
 		next = "resume " + m.ID + " --input TEXT"
 	}
 	if m.BaseRunID != "" {
-		ending = " with the shared start" + ending
+		ending = " in all" + ending
 	}
 	t := m.Totals
 	a.say(tone, "retake: %s %s: %s, %s%s. Next: retake %s", verb, m.ID, count(t.ModelCalls, "model call"), count(t.ToolCalls, "tool call"), ending, next)
