@@ -113,3 +113,14 @@ func TestWithoutBubblewrap(t *testing.T) {
 	same(t, "the replay", recorded.stdout, bare.ok("replay", "last", "--no-sandbox").stdout)
 	d.wantTurns(1)
 }
+
+func TestALinkToATemporaryFolderStillLeadsThere(t *testing.T) {
+	d := sandboxDesk(t)
+	packages, err := os.MkdirTemp("", "retake-packages-") // apart from the test's own folders, which variables name
+	d.must(err)
+	defer os.RemoveAll(packages)
+	d.write(filepath.Join(packages, "lib"), "installed")
+	d.must(os.Symlink(packages, d.path("node_modules")))
+	d.record("base", "cat node_modules/lib")
+	d.ok("replay", "base", "--strict").says("[installed]")
+}

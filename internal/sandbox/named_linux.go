@@ -18,7 +18,7 @@ import (
 // live, it is only programs and the folders of PATH.
 func (v *view) addNamed(cfg Config, temporary []string) (links []string, err error) {
 	programs := programPaths(cfg)
-	for _, name := range slices.Concat(programs, mentionedPaths(cfg)) {
+	for _, name := range slices.Concat(programs, mentionedPaths(cfg), linksIn(cfg.Dir)) {
 		path, through := resolve(name)
 		info, statErr := os.Stat(path)
 		if statErr == nil && !info.IsDir() && !info.Mode().IsRegular() {
@@ -90,6 +90,17 @@ func mentionedPaths(cfg Config) []string {
 		}
 	}
 	return slices.DeleteFunc(paths, func(p string) bool { return !filepath.IsAbs(p) || len(p) > maxPath })
+}
+
+// linksIn lists the symbolic links at the top of a folder, as node_modules or .venv may be.
+func linksIn(dir string) (links []string) {
+	entries, _ := os.ReadDir(dir) // the folder may be gone
+	for _, e := range entries {
+		if e.Type() == os.ModeSymlink {
+			links = append(links, filepath.Join(dir, e.Name()))
+		}
+	}
+	return links
 }
 
 // maxPath is the kernel's limit; a longer argument is no path.
