@@ -151,3 +151,28 @@ func TestAnErrorWithinAStreamIsAFailure(t *testing.T) {
 		t.Errorf("stored: %s", stored)
 	}
 }
+
+func TestALaterResultIsNotTakenForASharedOneWithItsID(t *testing.T) {
+	r, p, said := newRig(t), firstCalls(t, providertest.Call{ID: "1", Name: "a"}), ""
+	// The events are then put in the order of a run in which the first two results' replies came last.
+	base := r.record(p.URL, func(c *client) {
+		asking("edited", "slow")(c)
+		c.post(chatPath, answering("slow", "1", "a", "S", ""))
+		c.post(chatPath, answering("edited", "1", "a", "E", ""))
+		c.ask("late")
+		c.post(chatPath, answering("late", "1", "a", "L", ""))
+	})
+	e := base.Events
+	base.Events = []run.Event{e[0], e[1], e[2], e[4], e[6], e[7], e[8], e[3], e[5]}
+	for i := range base.Events {
+		base.Events[i].Number = i + 1
+	}
+	r.fork(base, 4, run.Edit{Output: ptr("x")}, p.URL, func(c *client) {
+		asking("edited", "slow")(c)
+		var wg sync.WaitGroup
+		wg.Go(func() { said = textOf(run.FormatChat, c.post(chatPath, answering("slow", "1", "a", "S", ""))) })
+		c.post(chatPath, answering("edited", "1", "a", "E", ""))
+		wg.Wait()
+	})
+	wantEqual(t, "the slow sub-agent's result", said, "S")
+}

@@ -158,15 +158,16 @@ func readLog(ctx context.Context, s Script, src Source, scanner *wire.Scanner, f
 		}
 		key := body.Key()
 		at := lookup{routeOf(e.Exchange), key.Outline}
+		// A reply after the shared start is entered too, or its results would be taken for others'.
+		en := &entry{event: e, era: l.latest(), results: key.Results, reply: wire.ReadResponse(e.Exchange)}
+		en.calls = pairRound(en.reply.Calls, rounds[e.ID])
+		en.enter(&asRecorded, originOf(body, links))
 		if e.Number > len(s.Events) {
 			if l.later[at] == 0 {
 				l.later[at] = e.Number
 			}
 			continue
 		}
-		en := &entry{event: e, era: l.latest(), results: key.Results, reply: wire.ReadResponse(e.Exchange)}
-		en.calls = pairRound(en.reply.Calls, rounds[e.ID])
-		en.enter(&asRecorded, originOf(body, links))
 		en.era.unused[at] = append(en.era.unused[at], en)
 		l.entries = append(l.entries, en)
 	}
