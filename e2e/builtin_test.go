@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/retake/retake/internal/providertest"
+	"github.com/retake/retake/internal/testenv"
 )
 
 // detective scripts a model that lists pull requests, reads two diffs at once,
@@ -63,17 +64,18 @@ func TestDemo(t *testing.T) {
 	}
 
 	// Each command that it suggests works, but for the user's own agent.
+	testenv.Need(t, "sh")
 	w = w.with("RETAKE_MODEL=scripted")
 	suggested := 0
 	for line := range strings.Lines(first.stdout) {
-		if command, ok := strings.CutPrefix(line, "  retake "); ok && !strings.HasPrefix(command, "record") && runtime.GOOS != "windows" {
+		if command, ok := strings.CutPrefix(line, "  retake "); ok && !strings.HasPrefix(command, "record") {
 			suggested++
 			if r := w.finish(w.program("sh", "-c", binary+" "+command)); r.code > 1 {
 				t.Errorf("%s", r)
 			}
 		}
 	}
-	if suggested < 3 && runtime.GOOS != "windows" {
+	if suggested < 3 {
 		t.Errorf("only %d commands are suggested", suggested)
 	}
 }
