@@ -99,7 +99,7 @@ func recordingProxy(b *testing.B, provider *url.URL) string {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	check(b, err)
 	network := proxy.NewTransport()
-	stop := proxy.Serve(ctx, l, func(p run.Provider) http.RoundTripper { return t.Transport(p, proxy.Upstream(p, provider, network)) })
+	stop := proxy.Serve(ctx, l, t, func(p run.Provider) http.RoundTripper { return t.Transport(p, proxy.Upstream(p, provider, network)) })
 	b.Cleanup(func() {
 		stop()
 		_, err := t.Finish(ctx, run.Hash{})

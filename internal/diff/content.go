@@ -97,7 +97,7 @@ func contents(events []run.Event) []*content {
 }
 
 func (c *content) isModelCall() bool {
-	return c.event.Exchange != nil && c.event.Exchange.Format != run.FormatPlain
+	return c.event.IsModelCall()
 }
 
 func (c *content) readTool(t *run.ToolCall) {

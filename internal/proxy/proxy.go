@@ -33,13 +33,9 @@ func BaseURL(proxyURL string, p run.Provider) string {
 // Serve answers requests on l until stop is called, which cuts off those under
 // way. transport is called once for each provider; the requests that its result
 // gets have a URL with only a path below the provider's base, and a query.
-func Serve(ctx context.Context, l net.Listener, transport func(run.Provider) http.RoundTripper) (stop func()) {
-	return listen(ctx, l, providers(transport))
-}
-
-// ServeTape is [Serve] with the [Routes] to t. stop withdraws every tool call
-// whose result has not been reported.
-func ServeTape(ctx context.Context, l net.Listener, t Tape, transport func(run.Provider) http.RoundTripper) (stop func()) {
+// The [Routes] lead to t, and stop withdraws every tool call whose result has not
+// been reported.
+func Serve(ctx context.Context, l net.Listener, t Tape, transport func(run.Provider) http.RoundTripper) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	models, effects := providers(transport), newEffects(ctx, t)
 	stopServer := listen(ctx, l, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

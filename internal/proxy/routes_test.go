@@ -42,7 +42,7 @@ func newRecorder(t testing.TB) *recorder {
 
 func serving(t testing.TB, s *store.Store, tp *tape.Tape) *recorder {
 	l := must(net.Listen("tcp", "127.0.0.1:0"))
-	stop := ServeTape(t.Context(), l, tp, func(p run.Provider) http.RoundTripper { return tp.Transport(p, nil) })
+	stop := Serve(t.Context(), l, tp, func(p run.Provider) http.RoundTripper { return tp.Transport(p, nil) })
 	t.Cleanup(stop)
 	return &recorder{t, s, tp, "http://" + l.Addr().String() + Routes, stop}
 }

@@ -149,7 +149,7 @@ func realPath(path string) string {
 // serve puts the tape behind a proxy on l. A replay has no upstreams.
 func serve(ctx context.Context, l net.Listener, t *tape.Tape, to upstreams) (stop func()) {
 	network := proxy.NewTransport()
-	stopProxy := proxy.ServeTape(ctx, l, t, func(p run.Provider) http.RoundTripper {
+	stopProxy := proxy.Serve(ctx, l, t, func(p run.Provider) http.RoundTripper {
 		if to == nil {
 			return t.Transport(p, nil)
 		}

@@ -22,9 +22,9 @@ const (
 	pauseFactor = 3
 )
 
-// reachWhile puts edits in force, oldest first, for as long as due says so.
+// reach puts in force, oldest first, every edit up to the last that is due.
 // Once a fork's own is in force, the tape is live.
-func (t *Tape) reachWhile(ctx context.Context, due func(run.AppliedEdit) bool) error {
+func (t *Tape) reach(ctx context.Context, due func(run.AppliedEdit) bool) error {
 	last := -1
 	for i, e := range t.edits {
 		if due(e) {
@@ -56,7 +56,7 @@ func (t *Tape) played(ctx context.Context, e run.Event) error {
 	t.log.markPlayed(e)
 	t.progress = time.Now()
 	t.opts.OnEvent(e)
-	if err := t.reachWhile(ctx, func(edit run.AppliedEdit) bool { return edit.Shared < e.Number }); err != nil {
+	if err := t.reach(ctx, func(edit run.AppliedEdit) bool { return edit.Shared < e.Number }); err != nil {
 		return err
 	}
 	if e.Tool != nil && t.opts.Follow != nil && !e.Snapshot.IsZero() && e.Number > t.followed.Number && !isClosed(t.live) {
@@ -69,7 +69,7 @@ func (t *Tape) played(ctx context.Context, e run.Event) error {
 	for end < len(events) && events[end].Tool != nil && events[end].Tool.Server {
 		end++
 	}
-	return t.reachWhile(ctx, func(edit run.AppliedEdit) bool {
+	return t.reach(ctx, func(edit run.AppliedEdit) bool {
 		return t.atEdit && t.log.unplayed <= 0 || edit.Shared == end && len(edit.Files) > 0 || edit.At == e.Number && edit.At <= edit.Shared && isEffect(e)
 	})
 }
@@ -91,7 +91,7 @@ func (t *Tape) passMiss(ctx context.Context, m miss, isEdit bool) error {
 		if t.log.unplayed > 0 && !t.atEdit {
 			t.diverge()
 		}
-		if err := t.fail(t.reachWhile(ctx, func(run.AppliedEdit) bool { return true })); err != nil {
+		if err := t.fail(t.reach(ctx, func(run.AppliedEdit) bool { return true })); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -143,12 +144,12 @@ func (c *liveCall) end(response []byte, err error) {
 	t, x := c.tape, &c.exchange
 	switch {
 	case err == nil:
-	case err == errTooLarge: //nolint:errorlint // the relay's own sentinel
+	case errors.Is(err, errTooLarge):
 		t.journal.fail(fmt.Errorf("the reply to %s %s: %w", x.Method, x.Path, err))
 		return
-	case err == errUnfinished: //nolint:errorlint // likewise
+	case errors.Is(err, errUnfinished):
 		x.Error = err.Error()
-	case err == errHungUp || c.request.Context().Err() != nil: //nolint:errorlint // likewise
+	case errors.Is(err, errHungUp) || c.request.Context().Err() != nil:
 		x.Fault, x.Error = run.FaultAbandoned, errHungUp.Error()
 	default:
 		x.Fault, x.Error = run.FaultDropped, "the provider broke off its reply: "+err.Error()

@@ -105,7 +105,7 @@ func (r *rig) play(t *tape.Tape, provider string, agent func(*client)) tape.Repo
 	must(r.t, err)
 	network := proxy.NewTransport()
 	defer network.CloseIdleConnections()
-	stop := proxy.Serve(r.t.Context(), l, func(p run.Provider) http.RoundTripper {
+	stop := proxy.Serve(r.t.Context(), l, t, func(p run.Provider) http.RoundTripper {
 		if provider == "" {
 			return t.Transport(p, nil) // a live call would panic
 		}

@@ -130,7 +130,7 @@ func (t *Tape) load(ctx context.Context, s Script, src Source) (err error) {
 		return err
 	}
 	t.edits = s.Edits
-	return t.reachWhile(ctx, func(e run.AppliedEdit) bool { return e.Shared == 0 && len(e.Files) > 0 })
+	return t.reach(ctx, func(e run.AppliedEdit) bool { return e.Shared == 0 && len(e.Files) > 0 })
 }
 
 // Progress returns how many exchanges have ended, and whether one is under way.

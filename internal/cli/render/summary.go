@@ -14,7 +14,7 @@ func typeWord(e run.Event) text {
 	switch {
 	case e.Tool != nil:
 		return text{{cyan, "tool"}}
-	case e.Exchange != nil && e.Exchange.Format != run.FormatPlain:
+	case e.IsModelCall():
 		return text{{magenta, "model"}}
 	case e.Exchange != nil:
 		return dim("http")

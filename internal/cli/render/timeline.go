@@ -23,7 +23,7 @@ func (p *Printer) Timeline(m run.Metadata, events []run.Event, files map[int][]s
 			t.forkLine = len(t.lines)
 		}
 		var notes text
-		if x := e.Exchange; x != nil && x.Format != run.FormatPlain && x.Model != "" && x.Model != model {
+		if x := e.Exchange; e.IsModelCall() && x.Model != "" && x.Model != model {
 			notes, model = name(magenta, "["+x.Model+"]"), x.Model
 		}
 		t.addEvent(e, notes, asked[e.ID])
