@@ -62,9 +62,10 @@ linters:
             - &diff github.com/retake/retake/internal/diff
             - &snapshot github.com/retake/retake/internal/snapshot
             - &textfile github.com/retake/retake/internal/textfile
+            - &units github.com/retake/retake/internal/units
           deny: &front-end
             - pkg: github.com/retake/retake/internal/
-              desc: a front end calls the engine, and reads run, runjson, wire, diff, snapshot and textfile
+              desc: a front end calls the engine, and reads run, runjson, wire, diff, snapshot, textfile and units
         web:
           files: ["**/internal/web/**", "!$test"]
           list-mode: lax
@@ -77,6 +78,7 @@ linters:
             - *diff
             - *snapshot
             - *textfile
+            - *units
           deny: *front-end
         mcp:
           files: ["**/internal/mcp/**", "!$test"]
@@ -90,6 +92,7 @@ linters:
             - *diff
             - *snapshot
             - *textfile
+            - *units
           deny: *front-end
         worker:
           files: ["**/internal/worker/**", "!$test"]
@@ -103,6 +106,7 @@ linters:
             - *diff
             - *snapshot
             - *textfile
+            - *units
           deny: *front-end
         sqlite:
           files: ["**/internal/**", "!**/internal/store/sqlite/**", "!$test"]

@@ -12,6 +12,7 @@ import (
 	"github.com/retake/retake/internal/cli/render"
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/units"
 )
 
 func (a *app) importFiles() *cobra.Command {
@@ -111,5 +112,5 @@ func (a *app) reportImport(path string, imported []engine.Imported) {
 			}
 		}
 	}
-	a.say(render.Good, "Imported %s with %s from %s.", count(len(imported), "run"), count(events, "event"), path)
+	a.say(render.Good, "Imported %s with %s from %s.", units.Count(len(imported), "run"), units.Count(events, "event"), path)
 }

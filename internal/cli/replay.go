@@ -9,6 +9,7 @@ import (
 	"github.com/retake/retake/internal/cli/render"
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/units"
 )
 
 // driftContext is how many characters are shown around a drifted word.
@@ -64,7 +65,7 @@ func (a *app) reportReplay(p engine.Played) {
 	if p.Run.Agent != nil {
 		noun = "step" // its tools and decisions are matched too
 	}
-	matched := fmt.Sprintf("%d of %s matched", p.Matched, count(p.Total, noun))
+	matched := fmt.Sprintf("%d of %s matched", p.Matched, units.Count(p.Total, noun))
 	if p.Divergence != nil {
 		a.reportDivergence(p.Divergence)
 		a.say(render.Bad, "retake: diverged: %s", matched)
@@ -81,7 +82,7 @@ func (a *app) reportReplay(p engine.Played) {
 		a.say(render.Warn, "retake: The command ended with status %d; when recorded, it ended with %d.", p.ExitCode, *c.ExitCode)
 	}
 	if len(p.Drift) > 0 {
-		a.say(render.Warn, "retake: drifted: %s; %s differed", matched, count(len(p.Drift), "tool result"))
+		a.say(render.Warn, "retake: drifted: %s; %s differed", matched, units.Count(len(p.Drift), "tool result"))
 		return
 	}
 	a.say(render.Good, "retake: identical: %s", matched)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/retake/retake/internal/cli/render"
 	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/units"
 )
 
 func (a *app) verify() *cobra.Command {
@@ -25,13 +26,13 @@ func (a *app) verify() *cobra.Command {
 			case a.json:
 				err = a.printJSON(v)
 			case v.OK():
-				a.out.Line(render.Good, "No damage in %s, %s and %s.", count(v.Runs, "run"), count(v.Events, "event"), count(v.Blobs, "blob"))
+				a.out.Line(render.Good, "No damage in %s, %s and %s.", units.Count(v.Runs, "run"), units.Count(v.Events, "event"), units.Count(v.Blobs, "blob"))
 			default:
 				for _, p := range v.Problems {
 					a.out.Line(render.Bad, "%s", p.String())
 				}
 				a.say(render.Bad, "retake: %s, in %d of %s. Remove a damaged run, run retake gc, and import it again if you have an export.",
-					count(len(v.Problems), "problem"), len(v.Damaged), count(v.Runs, "run"))
+					units.Count(len(v.Problems), "problem"), len(v.Damaged), units.Count(v.Runs, "run"))
 			}
 			if err == nil && !v.OK() {
 				return exitStatus(exitNo)
@@ -79,7 +80,7 @@ func (a *app) gc() *cobra.Command {
 			if a.json {
 				return a.printJSON(c)
 			}
-			a.out.Line(render.Plain, "Deleted %s (%.1f MB) and %s.", count(c.Blobs, "blob"), float64(c.Bytes)/1e6, count(c.ScratchFolders, "scratch folder"))
+			a.out.Line(render.Plain, "Deleted %s (%.1f MB) and %s.", units.Count(c.Blobs, "blob"), float64(c.Bytes)/1e6, units.Count(c.ScratchFolders, "scratch folder"))
 			return nil
 		}),
 	}

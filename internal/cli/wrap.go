@@ -12,6 +12,7 @@ import (
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/runjson"
+	"github.com/retake/retake/internal/units"
 )
 
 // This file has what the commands that run an agent share.
@@ -156,7 +157,7 @@ func (a *app) reportNew(verb string, m run.Metadata, next string) error {
 		ending = " in all" + ending
 	}
 	t := m.Totals
-	a.say(tone, "retake: %s %s: %s, %s%s. Next: retake %s", verb, m.ID, count(t.ModelCalls, "model call"), count(t.ToolCalls, "tool call"), ending, next)
+	a.say(tone, "retake: %s %s: %s, %s%s. Next: retake %s", verb, m.ID, units.Count(t.ModelCalls, "model call"), units.Count(t.ToolCalls, "tool call"), ending, next)
 	if a.json {
 		return a.printJSON(runjson.Metadata(m))
 	}

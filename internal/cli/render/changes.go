@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/units"
 )
 
 const (
@@ -26,7 +27,7 @@ func (p *Printer) Changes(changes []diff.FieldChange) {
 		p.printHanging(spaces(4), p.words(c.Spans, p.width-4, maxChangeLines))
 	}
 	if more := len(changes) - maxChanges; more > 0 {
-		p.print(spaces(2), dim(ellipsis+" "+count(more, "more field")))
+		p.print(spaces(2), dim(ellipsis+" "+units.Count(more, "more field")))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/units"
 )
 
 // A field of a changed row takes at most changedLines, or firstLines at the
@@ -50,7 +51,7 @@ func (p *Printer) Comparison(c *diff.Comparison) {
 		rows = rows[1:]
 	}
 	if len(c.Files) > 0 {
-		p.printHeading(bold, count(len(c.Files), "file")+" changed")
+		p.printHeading(bold, units.Count(len(c.Files), "file")+" changed")
 	}
 	for _, f := range c.Files {
 		p.printComparedFile(f)
@@ -125,7 +126,7 @@ func (p *Printer) printTotals(c *diff.Comparison) {
 	add("tool calls", int64(a.ToolCalls), int64(b.ToolCalls), humanize.Comma)
 	add("tokens in", a.Input(), b.Input(), humanize.Comma)
 	add("tokens out", a.OutputTokens, b.OutputTokens, humanize.Comma)
-	add("time", a.DurationMS, b.DurationMS, duration)
+	add("time", a.DurationMS, b.DurationMS, units.Duration)
 	for _, row := range table(columns) {
 		p.print(spaces(2), row)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/units"
 	"github.com/retake/retake/internal/wire"
 )
 
@@ -125,7 +126,7 @@ func (p *Printer) printRequest(r wire.Request, body []byte) {
 		p.printWhole(nil, join(name(faint, key+": "), p.value(r.Params[key])))
 	}
 	if len(r.Tools) > 0 {
-		p.printHeading(bold, count(len(r.Tools), "tool"))
+		p.printHeading(bold, units.Count(len(r.Tools), "tool"))
 	}
 	for _, t := range r.Tools {
 		p.printWhole(nil, list(spaces(1), name(boldCyan, t.Name), name(faint, t.Type)))
@@ -140,8 +141,8 @@ func (p *Printer) printRequest(r wire.Request, body []byte) {
 		p.printSection("request", p.value(body))
 	}
 	n := diff.History(r.Messages)
-	p.printMessages(bold, "history: "+count(n, "message"), r.Messages[:n])
-	p.printMessages(boldCyan, "new: "+count(len(r.Messages)-n, "message"), r.Messages[n:])
+	p.printMessages(bold, "history: "+units.Count(n, "message"), r.Messages[:n])
+	p.printMessages(boldCyan, "new: "+units.Count(len(r.Messages)-n, "message"), r.Messages[n:])
 }
 
 func (p *Printer) printMessages(s style, title string, messages []wire.Message) {

@@ -7,6 +7,7 @@ import (
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/units"
 )
 
 // Files writes an indented line for each change: + added, - removed, ~ changed.
@@ -54,7 +55,7 @@ func sizes(c snapshot.Change) text {
 	var all []text
 	for _, e := range []*run.Entry{c.Old, c.New} {
 		if e != nil && e.Kind == run.KindFile && (all == nil || e.Size != c.Old.Size) {
-			all = append(all, dim(size(e.Size)))
+			all = append(all, dim(units.Size(e.Size)))
 		}
 	}
 	return list(dim(" → "), all...)

@@ -3,12 +3,14 @@ package render
 import (
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/units"
 )
 
 // labelWidth is the room for a label and the gap after it.
@@ -50,9 +52,9 @@ func (p *Printer) printHeader(m run.Metadata) {
 	}
 	p.printFact("model", name(normal, m.Model))
 	t := m.Totals
-	totals := count(t.Events, "event") + ": " + count(t.ModelCalls, "model call") + ", " + count(t.ToolCalls, "tool call")
+	totals := units.Count(t.Events, "event") + ": " + units.Count(t.ModelCalls, "model call") + ", " + units.Count(t.ToolCalls, "tool call")
 	if t.DurationMS > 0 {
-		totals += ", in " + duration(t.DurationMS)
+		totals += ", in " + units.Duration(t.DurationMS)
 	}
 	p.printFact("totals", plain(totals))
 	p.printFact("tokens", usage(t.Usage))
@@ -80,7 +82,7 @@ func (p *Printer) printEdit(e run.Edit) {
 	add("--error", e.Error)
 	add("--decision", e.Decision)
 	for _, f := range e.Files {
-		add("--file", new(f.Path+" ("+size(int64(len(f.Content)))+")"))
+		add("--file", new(f.Path+" ("+units.Size(int64(len(f.Content)))+")"))
 	}
 	if e.Model != "" {
 		add("--model", &e.Model)
@@ -117,3 +119,5 @@ func commandLine(args []string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+func moment(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") }

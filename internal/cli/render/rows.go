@@ -8,6 +8,7 @@ import (
 
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/units"
 	"github.com/retake/retake/internal/wire"
 )
 
@@ -84,7 +85,7 @@ func (v comparison) printSame(rows []diff.Row, start bool) {
 		if first.A.Number != first.B.Number {
 			numbers = fmt.Sprintf("%s in a, %d–%d in b", numbers, first.B.Number, last.B.Number)
 		}
-		v.printClipped(dim("⋮").padLeft(v.indent()-2), dim(fmt.Sprintf("  %s the same (%s)", count(len(rows), "event"), numbers)))
+		v.printClipped(dim("⋮").padLeft(v.indent()-2), dim(fmt.Sprintf("  %s the same (%s)", units.Count(len(rows), "event"), numbers)))
 	}
 	for _, r := range shown {
 		head, tail := summary(*r.B.Event, true)

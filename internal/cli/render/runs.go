@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/units"
 )
 
 const (
@@ -34,10 +35,10 @@ func (p *Printer) Runs(runs []run.Metadata, now time.Time) {
 	for _, m := range runs {
 		tokens := dim("-")
 		if n := m.Totals.Input() + m.Totals.OutputTokens; n > 0 {
-			tokens = plain(short(n))
+			tokens = plain(units.Short(n))
 		}
 		for i, cell := range []text{
-			name(bold, m.ID), status(m.Status), dim(age(m.CreatedAt, now)),
+			name(bold, m.ID), status(m.Status), dim(units.Age(m.CreatedAt, now)),
 			plain(strconv.Itoa(m.Totals.Events)), tokens, name(normal, m.Model).clip(maxModelWidth),
 		} {
 			columns[i].cells = append(columns[i].cells, cell)

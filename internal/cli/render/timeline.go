@@ -5,6 +5,7 @@ import (
 
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/units"
 )
 
 // Timeline writes a run's header, then a line or two for each event. files[n]
@@ -82,14 +83,14 @@ func tokens(e run.Event) text {
 	if e.Exchange == nil || e.Exchange.Usage == (run.Usage{}) {
 		return nil
 	}
-	return dim(short(e.Exchange.Usage.Input()) + "→" + short(e.Exchange.Usage.OutputTokens))
+	return dim(units.Short(e.Exchange.Usage.Input()) + "→" + units.Short(e.Exchange.Usage.OutputTokens))
 }
 
 func elapsed(e run.Event) text {
 	if e.DurationMS <= 0 {
 		return nil
 	}
-	return dim(duration(e.DurationMS))
+	return dim(units.Duration(e.DurationMS))
 }
 
 // costs returns an event's tokens and time: in columns on a screen, and else in brackets.
