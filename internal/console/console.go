@@ -50,6 +50,11 @@ type Command struct {
 
 	// KillRest ends what is left of the command's process group when it exits.
 	KillRest bool
+	// Background is for one of many commands in a server. It leaves this process's
+	// signals and controlling terminal alone, so only the context ends the command.
+	Background bool
+	// Started, if set, is called once the command has started.
+	Started func()
 }
 
 // An Exit says how a command ended.
@@ -64,6 +69,9 @@ type Exit struct {
 func (c Command) withDefaults() Command {
 	if c.Progress == nil {
 		c.Progress = func() (int, bool) { return 0, false }
+	}
+	if c.Started == nil {
+		c.Started = func() {}
 	}
 	if c.Input == nil {
 		c.Input = new(Input)

@@ -23,7 +23,7 @@ const grace = 2 * time.Second
 // Run runs a command to its end, and returns an error only if it could not be
 // started. Meanwhile SIGINT, SIGTERM, SIGHUP and SIGQUIT go to the command and
 // do not end this process. Cancelling ctx ends the command's process group, so
-// ctx should not be one that those signals cancel.
+// ctx should not be one that those signals cancel, unless Background is set.
 func Run(ctx context.Context, cmd Command) (Exit, error) {
 	return RunUnder(ctx, nil, cmd)
 }
@@ -38,12 +38,14 @@ func RunUnder(ctx context.Context, conn *net.UnixConn, cmd Command) (Exit, error
 		return Exit{}, err
 	}
 	r := runner{cmd: cmd.withDefaults(), signals: make(chan os.Signal, 16)}
-	notify(r.signals, append(relayed(), syscall.SIGPIPE, syscall.SIGWINCH, syscall.SIGCONT)...)
-	defer signal.Stop(r.signals)
-	if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
-		defer tty.Close()
-		r.tty = tty
-		notify(r.signals, syscall.SIGTSTP)
+	if !cmd.Background {
+		notify(r.signals, append(relayed(), syscall.SIGPIPE, syscall.SIGWINCH, syscall.SIGCONT)...)
+		defer signal.Stop(r.signals)
+		if tty, err := os.OpenFile("/dev/tty", os.O_RDWR, 0); err == nil {
+			defer tty.Close()
+			r.tty = tty
+			notify(r.signals, syscall.SIGTSTP)
+		}
 	}
 
 	var err error
@@ -71,6 +73,7 @@ func RunUnder(ctx context.Context, conn *net.UnixConn, cmd Command) (Exit, error
 	if err != nil {
 		return Exit{}, err
 	}
+	r.cmd.Started()
 	return r.wait(ctx), nil
 }
 

@@ -30,9 +30,11 @@ func Run(ctx context.Context, cmd Command) (Exit, error) {
 		return Exit{}, errNoCommand
 	}
 	cmd = cmd.withDefaults()
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
-	defer signal.Stop(interrupts)
+	if !cmd.Background {
+		interrupts := make(chan os.Signal, 1)
+		signal.Notify(interrupts, os.Interrupt)
+		defer signal.Stop(interrupts)
+	}
 
 	path, err := LookPath(cmd.Args[0], cmd.Dir, cmd.Env)
 	if err != nil {
@@ -61,6 +63,7 @@ func Run(ctx context.Context, cmd Command) (Exit, error) {
 	_ = c.Process.WithHandle(func(h uintptr) {
 		_ = windows.AssignProcessToJobObject(group, windows.Handle(h)) // It fails if the command has ended.
 	})
+	cmd.Started()
 	if err := c.Wait(); c.ProcessState == nil {
 		return Exit{}, fmt.Errorf("start %q: %w", cmd.Args[0], err)
 	}

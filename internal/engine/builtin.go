@@ -80,9 +80,7 @@ type world struct {
 // connect checks that the run m can go on with model, before anything is stored.
 func (e *Engine) connect(ctx context.Context, m run.Metadata, model run.Model, spec Spec) (w world, err error) {
 	w.model = model
-	if model.Scripted() {
-		w.connection = agent.Scripted(investigator.Script())
-	} else if w.connection, err = agent.Connect(e.settings(), model); err != nil {
+	if w.connection, err = e.connection(model); err != nil {
 		return w, err
 	}
 	switch {
@@ -103,6 +101,14 @@ func (e *Engine) connect(ctx context.Context, m run.Metadata, model run.Model, s
 		spec.Note(fmt.Sprintf("Calls to %s go to %s.", model, w.connection))
 	}
 	return w, nil
+}
+
+// connection says where a model's calls go, without making one.
+func (e *Engine) connection(model run.Model) (agent.Connection, error) {
+	if model.Scripted() {
+		return agent.Scripted(investigator.Script()), nil
+	}
+	return agent.Connect(e.settings(), model)
 }
 
 // program returns the agent of a built-in run.

@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/session"
@@ -26,6 +27,9 @@ type Config struct {
 type Engine struct {
 	host  session.Host
 	store *store.Store
+	jobs  jobTable
+	// sandboxWorks is set once a sandbox has been tried, and opened.
+	sandboxWorks atomic.Bool
 }
 
 // Open opens the store.
@@ -37,8 +41,11 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	return &Engine{host: host, store: host.Store}, nil
 }
 
-// Close closes the store.
-func (e *Engine) Close() error { return e.store.Close() }
+// Close interrupts any jobs, and closes the store.
+func (e *Engine) Close() error {
+	e.StopJobs()
+	return e.store.Close()
+}
 
 // A Run is a stored run, whole.
 type Run struct {

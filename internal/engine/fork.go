@@ -38,28 +38,52 @@ func (e *Engine) Fork(ctx context.Context, ref string, f Fork, spec Spec) (Playe
 	if err != nil {
 		return Played{}, err
 	}
+	outcome, err := e.fork(ctx, r, f, spec)
+	return played(outcome, r.Metadata), err
+}
+
+// A way is how a fork goes on.
+type way int
+
+const (
+	wayDetached way = iota
+	wayBuiltIn
+	wayCommand
+)
+
+// wayOf says how a fork of m goes on. ownCommand is set if the user gives one.
+func wayOf(m run.Metadata, detached, ownCommand bool) way {
+	builtIn := m.Agent != nil && m.Agent.Detached == nil
+	switch {
+	case detached || !ownCommand && !builtIn && (m.Command == nil || m.Imported):
+		return wayDetached
+	case builtIn:
+		return wayBuiltIn
+	}
+	return wayCommand
+}
+
+func (e *Engine) fork(ctx context.Context, r Run, f Fork, spec Spec) (session.Outcome, error) {
 	at, err := r.Event(f.At)
 	if err != nil {
-		return Played{}, err
+		return session.Outcome{}, err
 	}
-	m, ownCommand := r.Metadata, len(spec.Args) > 0
-	builtIn := m.Agent != nil && m.Agent.Detached == nil
-	var outcome session.Outcome
-	switch {
-	case ownCommand && (f.Detached || m.Agent != nil):
+	ownCommand := len(spec.Args) > 0
+	switch way := wayOf(r.Metadata, f.Detached, ownCommand); {
+	case ownCommand && (f.Detached || r.Metadata.Agent != nil):
 		err = errors.New("this fork goes on in Retake's own loop, so it takes no command")
-	case f.Detached || !ownCommand && !builtIn && (m.Command == nil || m.Imported):
-		outcome, err = e.forkDetached(ctx, r, at, f, spec)
+	case way == wayDetached:
+		return e.forkDetached(ctx, r, at, f, spec)
 	case f.Lenient || f.Tools != "":
 		err = errors.New("--lenient and --tools are for a detached fork, which does not run the tools: add --detached")
-	case builtIn:
-		outcome, err = e.forkBuiltIn(ctx, r, at, f, spec)
+	case way == wayBuiltIn:
+		return e.forkBuiltIn(ctx, r, at, f, spec)
 	case f.Limits != Limits{}:
 		err = errors.New("--max-steps and --max-tokens bound Retake's own loop, and not a command")
 	default:
-		outcome, err = e.forkCommand(ctx, r, at, f.Edit, spec)
+		return e.forkCommand(ctx, r, at, f.Edit, spec)
 	}
-	return played(outcome, m), err
+	return session.Outcome{}, err
 }
 
 func (e *Engine) forkCommand(ctx context.Context, r Run, at run.Event, edit run.Edit, spec Spec) (session.Outcome, error) {
@@ -107,11 +131,9 @@ func (e *Engine) forkBuiltIn(ctx context.Context, r Run, at run.Event, f Fork, s
 	}
 	own := &script.Edits[len(script.Edits)-1]
 	before := modelAfter(r.Metadata.Agent, script.Edits[:len(script.Edits)-1])
-	model := before
-	if f.Edit.Model != "" || before.Scripted() { // a script is no answer to "what would have happened", unless asked for
-		if model, err = agent.ChooseModel(e.settings(), f.Edit.Model); err != nil {
-			return session.Outcome{}, orScripted(err, true)
-		}
+	model, err := e.builtInModel(f.Edit.Model, before)
+	if err != nil {
+		return session.Outcome{}, err
 	}
 	if own.Model, f.Edit.Model = "", ""; model != before || f.Edit.Output == nil && f.Edit.Error == nil && f.Edit.Decision == nil && f.Edit.System == nil {
 		own.Model, own.Format, f.Edit.Model = model.Name, model.Format, model.String()
@@ -123,6 +145,17 @@ func (e *Engine) forkBuiltIn(ctx context.Context, r Run, at run.Event, f Fork, s
 		return session.Outcome{}, err
 	}
 	return e.host.ForkProgram(ctx, m, script, nil, spec, e.program(Run{Metadata: m}, live))
+}
+
+// builtInModel chooses the model of a built-in run's fork: the one asked for,
+// else the one in use. A script is no answer to "what would have happened", so
+// unless it is asked for, the settings choose in its place.
+func (e *Engine) builtInModel(asked string, inUse run.Model) (run.Model, error) {
+	if asked == "" && !inUse.Scripted() {
+		return inUse, nil
+	}
+	model, err := agent.ChooseModel(e.settings(), asked)
+	return model, orScripted(err, true)
 }
 
 // bound returns an agent with the limits that are set in place of its own.
@@ -171,7 +204,7 @@ func (e *Engine) forkDetached(ctx context.Context, r Run, at run.Event, f Fork, 
 // imported run, RETAKE_MODEL comes before the recorded one.
 func (e *Engine) detachedModel(asked string, recorded run.Model, base run.Metadata) (run.Model, error) {
 	s := e.settings()
-	scriptFits := recorded.Scripted() || base.Workflow == run.WorkflowInvestigate
+	fits := scriptFits(recorded, base)
 	if asked == "" && recorded.Name != "" && !recorded.Scripted() && (!base.Imported || s.Get("RETAKE_MODEL", "RUNSPACE_MODEL") == "") {
 		var err error
 		if recorded.Format == run.FormatNeutral {
@@ -187,8 +220,13 @@ func (e *Engine) detachedModel(asked string, recorded run.Model, base run.Metada
 		}
 	}
 	model, err := agent.ChooseModel(s, asked)
-	if err == nil && model.Scripted() && !scriptFits {
+	if err == nil && model.Scripted() && !fits {
 		err = errors.New("the scripted model knows only the investigation: choose a real one with --model")
 	}
-	return model, orScripted(err, scriptFits)
+	return model, orScripted(err, fits)
+}
+
+// scriptFits reports whether the scripted model can go on with a conversation of base's.
+func scriptFits(recorded run.Model, base run.Metadata) bool {
+	return recorded.Scripted() || base.Workflow == run.WorkflowInvestigate
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/session"
 )
 
 // Resume goes on with a run that stopped, without repeating a finished call.
@@ -17,25 +18,30 @@ func (e *Engine) Resume(ctx context.Context, ref string, input *string, limits L
 	if err != nil {
 		return Played{}, err
 	}
+	outcome, err := e.resume(ctx, r, input, limits, spec)
+	return played(outcome, r.Metadata), err
+}
+
+func (e *Engine) resume(ctx context.Context, r Run, input *string, limits Limits, spec Spec) (session.Outcome, error) {
 	m := r.Metadata
 	if err := checkResumable(m, input != nil); err != nil {
-		return Played{}, err
+		return session.Outcome{}, err
 	}
 	if m.Agent == nil {
 		outcome, err := e.host.Resume(ctx, m, r.Events, spec)
 		if err == nil && outcome.Run.Status == run.StatusFailed {
 			outcome.Failure = fmt.Errorf("the command failed again, with status %d", outcome.Exit.Code)
 		}
-		return played(outcome, m), err
+		return outcome, err
 	}
 	live, err := e.connect(ctx, m, modelAfter(m.Agent, m.Edits), spec)
 	if err != nil {
-		return Played{}, err
+		return session.Outcome{}, err
 	}
 	a := limits.bound(*m.Agent)
 	if input != nil && (m.Needs == nil || m.Needs.Tool == "") {
 		if *input == "" {
-			return Played{}, errors.New("--input is empty, and a person's turn needs some words")
+			return session.Outcome{}, errors.New("--input is empty, and a person's turn needs some words")
 		}
 		d := *a.Detached
 		d.Turns = append(slices.Clone(d.Turns), *input)
@@ -44,8 +50,7 @@ func (e *Engine) Resume(ctx context.Context, ref string, input *string, limits L
 		live.input = input
 	}
 	r.Metadata.Agent = a
-	outcome, err := e.host.ResumeProgram(ctx, m, r.Events, a, spec, e.program(r, live))
-	return played(outcome, m), err
+	return e.host.ResumeProgram(ctx, m, r.Events, a, spec, e.program(r, live))
 }
 
 func checkResumable(m run.Metadata, hasInput bool) error {

@@ -103,6 +103,7 @@ func (r *Run) readMetadata(f fields, entries []*entry) error {
 	if edit := optional[*runjson.Edit](f, "edit"); edit != nil {
 		m.Edit = editOf(edit)
 	}
+	m.Drift = optional[[]run.Drift](f, "drift")
 	if c := optional[*runjson.Command](f, "command"); c != nil {
 		m.Command = &run.Command{Args: c.Args, Dir: c.Dir, ExitCode: c.ExitCode}
 	}

@@ -37,6 +37,8 @@ type Metadata struct {
 	Edit      *Edit      `json:"edit,omitempty"`
 	// Edits lists every edit in force, oldest first: the inherited ones, then Edit.
 	Edits []AppliedEdit `json:"edits,omitempty"`
+	// Drift lists a fork's tools that gave another result before its edit.
+	Drift []Drift `json:"drift,omitempty"`
 
 	Command *Command `json:"command,omitempty"`
 	Agent   *Agent   `json:"agent,omitempty"`

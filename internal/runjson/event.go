@@ -10,9 +10,17 @@ import (
 
 // Event returns an event as compact JSON. For a model call, request is the body
 // that was sent; if it is nil, request and request_hash are left out.
-func Event(e run.Event, request []byte) json.RawMessage { return event(e, request, true) }
+func Event(e run.Event, request []byte) json.RawMessage { return event(e, request, true, nil) }
 
-func event(e run.Event, request []byte, showRequest bool) json.RawMessage {
+// PricedEvent is [Event] with a model call's cost_usd, if that is known.
+func PricedEvent(e run.Event, request []byte, usd float64, known bool) json.RawMessage {
+	if !known {
+		return Event(e, request)
+	}
+	return event(e, request, true, &usd)
+}
+
+func event(e run.Event, request []byte, showRequest bool, usd *float64) json.RawMessage {
 	extra := maps.Clone(e.Extra)
 	var o object
 	o.set("type", e.Type)
@@ -32,6 +40,7 @@ func event(e run.Event, request []byte, showRequest bool) json.RawMessage {
 		o.set("kind", e.Runtime.Kind)
 		o.set("value", e.Runtime.Value)
 	}
+	setNonZero(&o, "cost_usd", usd)
 	o.keep(extra)
 	return o.encode()
 }

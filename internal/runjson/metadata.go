@@ -13,7 +13,10 @@ import (
 )
 
 // Metadata returns a run's metadata as compact JSON.
-func Metadata(m run.Metadata) json.RawMessage {
+func Metadata(m run.Metadata) json.RawMessage { return Priced(m, 0, false) }
+
+// Priced is [Metadata] with the run's cost_usd, if that is known.
+func Priced(m run.Metadata, usd float64, known bool) json.RawMessage {
 	extra := maps.Clone(m.Extra)
 	delete(extra, FileFields)
 
@@ -42,11 +45,17 @@ func Metadata(m run.Metadata) json.RawMessage {
 	if m.Edit != nil {
 		o.set("edit", editOf(*m.Edit))
 	}
+	if len(m.Drift) > 0 {
+		o.set("drift", m.Drift)
+	}
 	if c := m.Command; c != nil {
 		o.set("command", Command{Args: c.Args, Dir: c.Dir, ExitCode: c.ExitCode})
 	}
 	setNonZero(&o, "imported", m.Imported)
 	o.set("totals", m.Totals)
+	if known {
+		o.set("cost_usd", usd)
+	}
 	o.keep(extra)
 	return o.encode()
 }

@@ -45,7 +45,7 @@ func Write(ctx context.Context, w io.Writer, m run.Metadata, events []run.Event,
 		if err != nil {
 			return fmt.Errorf("write run %s as JSON: event %d: %w", m.ID, e.Number, err)
 		}
-		p.print(separator, event(e, request, requests), "    ")
+		p.print(separator, event(e, request, requests, nil), "    ")
 		separator, end = ",\n    ", "\n  ]\n}\n"
 	}
 	if p.print(end, nil, ""); p.err != nil {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,6 +49,16 @@ func (h Host) Fork(ctx context.Context, base run.Metadata, events []run.Event, a
 	return s.goOn(ctx, k, script, to)
 }
 
+// CheckFork reports what would keep Fork or Resume from running base's command
+// again, other than the want of a sandbox. events may be only some of the run's.
+func (h Host) CheckFork(base run.Metadata, events []run.Event) error {
+	s, err := h.planStage(base, events, Spec{Warn: func(string) {}}, true)
+	if err == nil {
+		_, err = s.upstreams(providersOf(events))
+	}
+	return err
+}
+
 // Resume runs an unfinished run's command again, answered from the run, and
 // adds what follows to it. As in a fork, the user's folder is not touched.
 func (h Host) Resume(ctx context.Context, m run.Metadata, events []run.Event, spec Spec) (Outcome, error) {
@@ -93,7 +104,9 @@ func (s *stage) goOn(ctx context.Context, k *keeper, script tape.Script, to upst
 	var exit console.Exit
 	if err == nil {
 		s.announce(script.Events)
-		exit, err = s.play(ctx, t, to, s.command.liveKeys(), console.Command{Input: &k.input, Continue: true})
+		exit, err = s.play(ctx, t, to, s.command.liveKeys(), console.Command{
+			Input: &k.input, Continue: true, Background: s.spec.background(), Started: func() { k.started(s.spec) },
+		})
 	}
 	if err != nil {
 		return Outcome{}, errors.Join(err, k.abandon(ctx))
@@ -106,7 +119,7 @@ func (s *stage) goOn(ctx context.Context, k *keeper, script tape.Script, to upst
 func (s *stage) upstreams(used []run.Provider) (upstreams, error) {
 	own := 0
 	if s.fixedPort() {
-		own = port(s.box.Listener())
+		own = cmp.Or(s.spec.Port, s.recorded.Port)
 	}
 	to, err := s.command.upstreams(own)
 	if err != nil {

@@ -22,6 +22,8 @@ type keeper struct {
 	input  console.Input
 	// before is the metadata that a resumed run had.
 	before *run.Metadata
+	// background is set for a job of a server, once it has started.
+	background bool
 
 	mu           sync.Mutex
 	inputVersion int
@@ -35,6 +37,13 @@ func (k *keeper) begin(ctx context.Context) error {
 		return fmt.Errorf("take the first snapshot: %w", err)
 	}
 	return k.writer.Update(ctx, func(m *run.Metadata) { m.StartSnapshot = start })
+}
+
+// started tells whoever waits for a background job that its agent is under way.
+func (k *keeper) started(spec Spec) {
+	if k.background = spec.background(); k.background {
+		spec.Started(k.writer.Metadata())
+	}
 }
 
 // checkpoint stores the input read so far, which a killed recorder's run needs
@@ -79,12 +88,17 @@ func (k *keeper) abandon(ctx context.Context) error {
 // end closes the run, whose status conclude sets, or abandons it if the agent
 // never came to where it goes live.
 func (k *keeper) end(ctx context.Context, t *tape.Tape, conclude func(*run.Metadata)) (Outcome, error) {
+	cancelled := k.background && ctx.Err() != nil
 	ctx = context.WithoutCancel(ctx)
 	last, snapshotErr := k.checkpoint(ctx)
 	report, err := t.Finish(ctx, last)
 	outcome := Outcome{Report: report}
-	if report.Divergence != nil {
-		return outcome, errors.Join(err, k.abandon(ctx))
+	if d := report.Divergence; d != nil {
+		if !cancelled || d.Reason != tape.Missing || k.before != nil {
+			return outcome, errors.Join(err, k.abandon(ctx))
+		}
+		// The fork was stopped on the way to its edit, so its folder is not yet the run's.
+		outcome.Divergence, last = nil, run.Hash{}
 	}
 	if err == nil && snapshotErr != nil {
 		err = fmt.Errorf("take the last snapshot: %w", snapshotErr)
@@ -94,6 +108,9 @@ func (k *keeper) end(ctx context.Context, t *tape.Tape, conclude func(*run.Metad
 			own := &m.Edits[len(m.Edits)-1]
 			own.Skipped = append(own.Skipped, report.Skipped...)
 		}
+		if k.before == nil {
+			m.Drift = driftOf(report)
+		}
 		if conclude(m); err != nil {
 			m.Status, m.Error = run.StatusInterrupted, err.Error()
 		}
@@ -102,12 +119,24 @@ func (k *keeper) end(ctx context.Context, t *tape.Tape, conclude func(*run.Metad
 	return outcome, cmp.Or(err, updateErr, k.writer.Close(ctx))
 }
 
+func driftOf(report tape.Report) []run.Drift {
+	all := make([]run.Drift, len(report.Drift))
+	for i, d := range report.Drift {
+		all[i] = run.Drift{Event: d.Event, Got: d.Got.Text()}
+	}
+	return run.BoundDrift(all)
+}
+
 // endCommand is end for a wrapped command.
 func (k *keeper) endCommand(ctx context.Context, t *tape.Tape, exit console.Exit, warn func(string)) (Outcome, error) {
 	if k.input.Truncated() {
 		warn(fmt.Sprintf("The command read more than the %d MB of input that a run keeps, so a replay will give it only the start.", console.MaxInput>>20))
 	}
-	outcome, err := k.end(ctx, t, func(m *run.Metadata) { m.Status, m.Command.ExitCode = statusOf(exit), &exit.Code })
+	status := statusOf(exit)
+	if ctx.Err() != nil { // a command that is told to stop may end with any status
+		status = run.StatusInterrupted
+	}
+	outcome, err := k.end(ctx, t, func(m *run.Metadata) { m.Status, m.Command.ExitCode = status, &exit.Code })
 	if outcome.Exit = exit; len(outcome.Skipped) > 0 {
 		warn(fmt.Sprintf("The command did not ask for event %d of the shared start this time (%d such in all), and went on without it.", outcome.Skipped[0], len(outcome.Skipped)))
 	}

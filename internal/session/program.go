@@ -122,6 +122,7 @@ func (h Host) runProgram(ctx context.Context, m run.Metadata, spec Spec, p Progr
 	}
 	if k != nil {
 		defer k.writer.Close(ctx) // if p panics, the run reads as interrupted
+		k.started(spec)
 	}
 	done := func() {}
 	if spec.Working != nil {

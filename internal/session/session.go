@@ -52,7 +52,14 @@ type Spec struct {
 	CatchInterrupt bool
 	// OnEvent, if set, is told of each event of a Program as it is recorded or played.
 	OnEvent func(run.Event)
+	// Started, if set, makes a fork or resumption a server's background job. It is
+	// called once the run is stored with its shared start, and the agent is under
+	// way. Such a job gets none of this process's signals, and if its context ends
+	// it is kept as interrupted, even before its edit.
+	Started func(run.Metadata)
 }
+
+func (s Spec) background() bool { return s.Started != nil }
 
 // An Outcome is how a session ended.
 type Outcome struct {

@@ -40,9 +40,9 @@ type stage struct {
 	diverged chan struct{}
 }
 
-// setStage prepares to run base's command again, or spec's. live says whether
-// the command will call a model.
-func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Event, spec Spec, live bool) (_ *stage, err error) {
+// planStage chooses the command to run: base's again, or spec's. live says
+// whether it will call a model. The stage has no input or sandbox yet.
+func (h Host) planStage(base run.Metadata, events []run.Event, spec Spec, live bool) (_ *stage, err error) {
 	if err := checkRunnable(base, events, spec); err != nil {
 		return nil, err
 	}
@@ -53,14 +53,22 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 	if base.Command != nil {
 		s.recorded = *base.Command
 	}
-	if err := s.readInput(ctx); err != nil {
-		return nil, err
-	}
 	s.command = s.chooseCommand(h, live)
 	if caveat := s.command.agent.Caveat; caveat != "" {
 		return nil, fmt.Errorf("the command would not be answered from the run: %s", caveat)
 	}
+	return s, nil
+}
 
+// setStage prepares to run the command that planStage chooses.
+func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Event, spec Spec, live bool) (_ *stage, err error) {
+	s, err := h.planStage(base, events, spec, live)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.readInput(ctx); err != nil {
+		return nil, err
+	}
 	config := sandbox.Config{
 		Dir: s.command.dir, Home: s.command.settings.Home(), Scratch: h.Scratch, Hide: []string{h.StoreDir},
 		Port: spec.Port, Allow: spec.Allow, Network: spec.Network, Off: spec.NoSandbox, Nested: spec.NestedSandbox,
@@ -71,8 +79,7 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 	}
 	if s.box, err = sandbox.Open(ctx, config); err != nil {
 		if errors.Is(err, sandbox.ErrUnavailable) {
-			err = fmt.Errorf("%w\nThe command's tools run again, and without a sandbox nothing keeps them from your files or the network."+
-				" To run it in a scratch copy all the same, add --no-sandbox; to fork without running it, use fork --detached", err)
+			err = Unconfined(err)
 		}
 		return nil, err
 	}
@@ -90,6 +97,12 @@ func (h Host) setStage(ctx context.Context, base run.Metadata, events []run.Even
 		}
 	}
 	return s, nil
+}
+
+// Unconfined adds to the reason why there is no sandbox what can be done without one.
+func Unconfined(reason error) error {
+	return fmt.Errorf("%w\nThe command's tools run again, and without a sandbox nothing keeps them from your files or the network."+
+		" To run it in a scratch copy all the same, add --no-sandbox; to fork without running it, use fork --detached", reason)
 }
 
 func checkRunnable(m run.Metadata, events []run.Event, spec Spec) error {
@@ -147,6 +160,9 @@ func (s *stage) chooseCommand(h Host, live bool) command {
 	}
 	vars := map[string]string{"PATH": strings.Join(path, string(os.PathListSeparator))}
 	maps.Copy(vars, s.recorded.Models)
+	if s.spec.background() { // a tool that prints its variables would put it in the run
+		vars[settings.TokenVar] = ""
+	}
 	return newCommand(args, s.recorded.Dir, withVars(h.Env, vars))
 }
 

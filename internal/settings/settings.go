@@ -19,6 +19,9 @@ import (
 // Environment is the Source of a value that no file gave.
 const Environment = "the environment"
 
+// TokenVar holds the secret that a server asks of its users.
+const TokenVar = "RETAKE_TOKEN"
+
 // maxFile bounds a .env file; a larger one is something else, and is passed over.
 const maxFile = 1 << 20
 

@@ -50,6 +50,7 @@ func (p *Printer) printHeader(m run.Metadata) {
 	if m.Edit != nil {
 		p.printEdit(*m.Edit)
 	}
+	p.printFact("drift", prose(yellow, drifted(m.Drift)))
 	p.printFact("model", name(normal, m.Model))
 	t := m.Totals
 	totals := units.Count(t.Events, "event") + ": " + units.Count(t.ModelCalls, "model call") + ", " + units.Count(t.ToolCalls, "tool call")
@@ -63,6 +64,25 @@ func (p *Printer) printHeader(m run.Metadata) {
 	} else if n != nil {
 		p.printFact("needs", prose(yellow, "the person's next turn"))
 	}
+}
+
+// drifted names the events whose tools gave another result when a fork ran them again.
+func drifted(drift []run.Drift) string {
+	const shown = 12
+	var numbers []string
+	for _, d := range drift[:min(len(drift), shown)] {
+		numbers = append(numbers, strconv.Itoa(d.Event))
+	}
+	events := strings.Join(numbers, ", ")
+	switch {
+	case len(drift) == 0:
+		return ""
+	case len(drift) == 1:
+		return "the tool of event " + events + " gave another result this time; the recorded one stands"
+	case len(drift) > shown:
+		events += " and " + strconv.Itoa(len(drift)-shown) + " more"
+	}
+	return "the tools of events " + events + " gave other results this time; the recorded ones stand"
 }
 
 // printEdit writes each part of an edit as the flag that makes it.

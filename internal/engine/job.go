@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/session"
+	"github.com/retake/retake/internal/store"
+)
+
+// The causes, for errors.Is, for which a job cannot be started or cancelled as things are.
+var (
+	ErrBusy      = fmt.Errorf("%d forks are running, which is the most at one time: wait for one to end, or cancel one", MaxJobs)
+	ErrClosing   = errors.New("the server is shutting down")
+	ErrElsewhere = errors.New("another process is recording it: stop it there, with Ctrl-C")
+	ErrNameTaken = store.ErrExists
+	ErrRunning   = store.ErrRunning
+)
+
+// An UnconfirmedError says that a job would run a command which its caller has not named.
+type UnconfirmedError struct{ Command *run.Command }
+
+func (*UnconfirmedError) Error() string {
+	return `this would run the recorded command again, in a sandbox: to confirm that, give its arguments as "command"`
+}
+
+// A Job is a fork or resumption that this process runs in the background. Its
+// texts are in words for a form.
+type Job struct {
+	// Base and At are the run and the event that were forked. A resumption has neither.
+	Base    string `json:"base_run_id,omitempty"`
+	At      int    `json:"at,omitempty"`
+	Running bool   `json:"running"`
+	// Notes are the latest things that Retake had to say.
+	Notes []string `json:"notes"`
+	// Output is the end of what a wrapped command printed.
+	Output string `json:"output,omitempty"`
+	// Failure says why the job did not finish, where Retake knows.
+	Failure string `json:"failure,omitempty"`
+	// Divergence is set if the agent left the run before it went live. A fork is
+	// then discarded, and a resumed run left as it was.
+	Divergence *Divergence `json:"divergence,omitempty"`
+}
+
+// Job tells of the latest job for the run with this id, also after it has ended,
+// or stored nothing. It forgets one whose run has since been changed or removed.
+func (e *Engine) Job(id string) (Job, bool) {
+	j := e.jobs.latest(id)
+	if j == nil {
+		return Job{}, false
+	}
+	report, left := j.report()
+	if !report.Running {
+		now, _ := e.store.Run(context.Background(), id) // a run that cannot be read counts as none
+		if stateOf(now) != left {
+			return Job{}, false
+		}
+	}
+	return report, true
+}
+
+// A runState is the same for two readings of one run that did not go on between them.
+type runState struct {
+	created int64
+	status  run.Status
+	totals  run.Totals
+	edits   int
+}
+
+func stateOf(m run.Metadata) runState {
+	return runState{m.CreatedAt.UnixMicro(), m.Status, m.Totals, len(m.Edits)}
+}
+
+// StartFork starts a fork in the background, and returns it once it is stored and
+// its agent is under way. name is its id, or empty for any. A wrapped command runs
+// only in a sandbox, and only if confirmed holds its recorded arguments.
+func (e *Engine) StartFork(ctx context.Context, ref string, f Fork, name string, confirmed []string) (run.Metadata, error) {
+	r, err := e.Load(ctx, ref)
+	if err != nil {
+		return run.Metadata{}, err
+	}
+	at, err := r.Event(f.At)
+	if err != nil {
+		return run.Metadata{}, err
+	}
+	if wayOf(r.Metadata, f.Detached, false) == wayCommand && !slices.Equal(confirmed, r.Metadata.Command.Args) {
+		return run.Metadata{}, &UnconfirmedError{r.Metadata.Command}
+	}
+	j := &job{id: cmp.Or(name, run.NewID()), state: Job{Base: r.Metadata.ID, At: at.Number}}
+	return e.start(ctx, j, r.Metadata, func(ctx context.Context, spec Spec) (session.Outcome, error) {
+		return e.fork(ctx, r, f, spec)
+	})
+}
+
+// StartResume is to [Engine.Resume] what StartFork is to [Engine.Fork].
+func (e *Engine) StartResume(ctx context.Context, ref string, input *string, limits Limits, confirmed []string) (run.Metadata, error) {
+	m, err := e.store.Resolve(ctx, ref)
+	if err == nil {
+		m, err = e.settledRun(ctx, m.ID)
+	}
+	if err != nil {
+		return run.Metadata{}, err
+	}
+	if m.Status == run.StatusRunning {
+		return run.Metadata{}, &store.RunError{ID: m.ID, Err: ErrRunning}
+	}
+	if err := checkResumable(m, input != nil); err != nil {
+		return run.Metadata{}, err
+	}
+	if c := ResumeCommand(m); c != nil && !slices.Equal(confirmed, c.Args) {
+		return run.Metadata{}, &UnconfirmedError{c}
+	}
+	events, err := e.store.Events(ctx, m.ID)
+	if err != nil {
+		return run.Metadata{}, err
+	}
+	return e.start(ctx, &job{id: m.ID}, m, func(ctx context.Context, spec Spec) (session.Outcome, error) {
+		return e.resume(ctx, Run{m, events}, input, limits, spec)
+	})
+}
+
+// settledRun reads a run's metadata. The store shows a run's end a moment before
+// its job has let go of it and said how it went, and settledRun waits for that.
+func (e *Engine) settledRun(ctx context.Context, id string) (run.Metadata, error) {
+	// A job that had started before the run was read cannot be one that resumes it afterwards.
+	ending := slices.DeleteFunc(e.jobs.active(id), func(j *job) bool { return !j.hasStarted() })
+	m, err := e.store.Run(ctx, id)
+	if m.Status == run.StatusRunning {
+		return m, err
+	}
+	return m, cmp.Or(awaitAll(ctx, ending), err)
+}
+
+// ResumeCommand returns the wrapped command that resuming m would run, if any.
+func ResumeCommand(m run.Metadata) *run.Command {
+	if m.Agent != nil || m.Imported {
+		return nil
+	}
+	return m.Command
+}
+
+// start runs work, which plays base, as j. The job outlives ctx once it has started.
+func (e *Engine) start(ctx context.Context, j *job, base run.Metadata, work func(context.Context, Spec) (session.Outcome, error)) (run.Metadata, error) {
+	running, err := e.jobs.add(ctx, j)
+	if err != nil {
+		return run.Metadata{}, err
+	}
+	go func() {
+		outcome, err := recovering(func() (session.Outcome, error) { return work(running, j.spec()) })
+		left, _ := e.store.Run(context.WithoutCancel(running), j.id) // zero if it was discarded
+		j.conclude(played(outcome, base).Divergence, cmp.Or(err, outcome.Failure), running.Err() != nil, left)
+		e.jobs.end(j)
+	}()
+	select {
+	case <-j.settled:
+	case <-ctx.Done(): // nobody would learn its id
+		j.cancel()
+		<-j.settled
+	}
+	return j.first, j.refusal
+}
+
+// recovering keeps one job's panic from ending all the others.
+func recovering(work func() (session.Outcome, error)) (outcome session.Outcome, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a fault in Retake stopped the run: %v", cause)
+		}
+	}()
+	return work()
+}
+
+// Cancel stops the job that records a run, and returns the run once its agent and
+// sandbox are gone. A run that has ended is returned as it is.
+func (e *Engine) Cancel(ctx context.Context, ref string) (run.Metadata, error) {
+	m, err := e.store.Resolve(ctx, ref)
+	if err != nil {
+		return m, err
+	}
+	active := e.jobs.active(m.ID)
+	for _, j := range active {
+		j.cancel()
+	}
+	if err := awaitAll(ctx, active); err != nil {
+		return m, err
+	}
+	if m, err = e.store.Run(ctx, m.ID); err == nil && m.Status == run.StatusRunning && len(active) == 0 {
+		err = fmt.Errorf("run %q cannot be cancelled from here: %w", m.ID, ErrElsewhere)
+	}
+	return m, err
+}
+
+// StopJobs interrupts every job, refuses new ones, and returns when all have ended.
+func (e *Engine) StopJobs() { e.jobs.stop() }
