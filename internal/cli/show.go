@@ -11,6 +11,7 @@ import (
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/runjson"
+	"github.com/retake/retake/internal/snapshot"
 )
 
 func (a *app) show() *cobra.Command {
@@ -37,12 +38,12 @@ func (a *app) show() *cobra.Command {
 			return a.completeRuns(1)(c, args, prefix)
 		},
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
+			if len(args) == 2 {
+				return a.showEvent(ctx, e, args[0], args[1], raw)
+			}
 			r, err := e.Load(ctx, args[0])
 			if err != nil {
 				return err
-			}
-			if len(args) == 2 {
-				return a.showEvent(ctx, e, r, args[1], raw)
 			}
 			if a.json {
 				return e.WriteJSON(ctx, a.Out, r, false)
@@ -57,12 +58,16 @@ func (a *app) show() *cobra.Command {
 	return c
 }
 
-func (a *app) showEvent(ctx context.Context, e *engine.Engine, r engine.Run, ref, raw string) error {
-	event, err := r.Event(ref)
+func (a *app) showEvent(ctx context.Context, e *engine.Engine, runRef, ref, raw string) error {
+	v, err := e.View(ctx, runRef)
 	if err != nil {
 		return err
 	}
-	request, err := e.Request(ctx, event)
+	event, err := v.Event(ctx, ref)
+	if err != nil {
+		return err
+	}
+	request, err := v.Request(ctx, event)
 	switch {
 	case err != nil:
 		return err
@@ -71,8 +76,12 @@ func (a *app) showEvent(ctx context.Context, e *engine.Engine, r engine.Run, ref
 	case a.json:
 		return a.printJSON(runjson.Event(event, request))
 	}
-	files, err := e.FileChanges(ctx, r)
-	a.out.Event(event, request, files[event.Number])
+	var files []snapshot.Change
+	folder, err := v.Folder(ctx, event)
+	if err == nil {
+		files, err = e.Changes(ctx, folder.Before, folder.After)
+	}
+	a.out.Event(event, request, files)
 	return err
 }
 

@@ -98,6 +98,24 @@ func Parse(data []byte, limit int) (*Delta, error) {
 	return d, nil
 }
 
+// Start returns up to n of the target's first bytes: as many as follow from
+// base, which may be only the start of the base.
+func (d *Delta) Start(base []byte, n int) []byte {
+	start := make([]byte, 0, min(n, d.size))
+	for _, o := range d.ops {
+		from := d.literals
+		if o.copied {
+			from = base
+		}
+		from = from[min(o.from, len(from)):]
+		taken := min(o.n, len(from), n-len(start))
+		if start = append(start, from[:taken]...); taken < o.n {
+			break
+		}
+	}
+	return start
+}
+
 // Apply returns the target that d makes from base.
 func (d *Delta) Apply(base []byte) ([]byte, error) {
 	return d.Rebuild().Finish(base)

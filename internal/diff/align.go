@@ -1,14 +1,9 @@
 package diff
 
 import (
-	"context"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/retake/retake/internal/run"
-	"github.com/retake/retake/internal/snapshot"
 )
 
 // An entry is an event with the keys by which it is aligned.
@@ -22,35 +17,11 @@ type entry struct {
 	edited bool
 }
 
-// entries reads a run's events. A request that the other run has too is not
-// loaded: its hash stands for its content.
-func entries(ctx context.Context, src snapshot.Source, side, other Side) ([]*entry, error) {
-	shared := make(map[run.Hash]bool)
-	for _, e := range other.Events {
-		if e.Exchange != nil {
-			shared[e.Exchange.Request] = true
-		}
-	}
-	out := make([]*entry, len(side.Events))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), maxReaders))
-	for i, c := range contents(side.Events) {
-		e := &entry{content: c, edited: isEdited(side.Metadata, c.event)}
-		out[i] = e
-		if !c.unread || shared[c.event.Exchange.Request] {
-			e.setKeys()
-			continue
-		}
-		group.Go(func() error {
-			defer e.setKeys()
-			return c.readRequest(ctx, src)
-		})
-	}
-	return out, group.Wait()
+// newEntry reads all of an event but its request. Opening is the request of the
+// run's first model call.
+func newEntry(m run.Metadata, e *run.Event, opening run.Hash) *entry {
+	return &entry{content: newContent(e, opening), edited: isEdited(m, e)}
 }
-
-// maxReaders bounds how many requests are in memory at once.
-const maxReaders = 8
 
 func isEdited(m run.Metadata, e *run.Event) bool {
 	if e.Tool != nil && e.Tool.Edited || e.Decision != nil && e.Decision.Original != nil || m.ForkPoint != nil && m.ForkPoint.EventID == e.ID {
@@ -73,8 +44,19 @@ func (e *entry) setKeys() {
 	e.whole = digest(texts...)
 }
 
-// align calls visit for each row in order, with nil for a side that has no event there.
-func align(a, b []*entry, visit func(x, y *entry)) {
+// A match is an event of A and one of B, either of which may be nil.
+type match [2]*entry
+
+func (m match) isAnchor() bool { return m[0] != nil && m[1] != nil && m[0].whole == m[1].whole }
+
+func (m match) sameRequest() bool {
+	return m[0] != nil && m[1] != nil && m[0].unread && m[1].unread && m[0].given == m[1].given
+}
+
+// align returns every event of a and b once, in order.
+func align(a, b []*entry) []match {
+	matches := make([]match, 0, max(len(a), len(b)))
+	visit := func(x, y *entry) { matches = append(matches, match{x, y}) }
 	id := trustedID(a, b)
 	n := sharedStart(a, b)
 	for i := range n {
@@ -88,6 +70,7 @@ func align(a, b []*entry, visit func(x, y *entry)) {
 		func(e *entry) string { return both(e.kind(), e.asks) },
 		func(e *entry) string { return e.kind() },
 	}, visit)
+	return matches
 }
 
 func both(key, other string) string {
@@ -124,11 +107,11 @@ func sharedStart(a, b []*entry) int {
 // key is then empty.
 func trustedID(a, b []*entry) func(*entry) string {
 	places := make(map[string]int, len(a))
-	for i, e := range a {
-		places[e.event.ID] = i
+	for _, e := range a {
+		places[e.event.ID] = e.event.Number
 	}
-	for j, e := range b {
-		if i, ok := places[e.event.ID]; ok && i != j {
+	for _, e := range b {
+		if place, ok := places[e.event.ID]; ok && place != e.event.Number {
 			return func(e *entry) string { return e.event.ID }
 		}
 	}

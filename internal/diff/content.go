@@ -1,17 +1,12 @@
 package diff
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"unique"
 
 	"github.com/retake/retake/internal/run"
-	"github.com/retake/retake/internal/snapshot"
 	"github.com/retake/retake/internal/wire"
 )
 
@@ -54,46 +49,44 @@ type content struct {
 	unread bool
 	// opens is set for a run's first request, all of which is new.
 	opens bool
-	// settings are a model call's model, system prompt and tools.
-	model  string
-	system unique.Handle[string]
-	tools  []tool
+	settings
 }
 
-// A tool is one that a request offers. Every request repeats it, so it is interned.
-type tool struct {
-	name       string
-	definition unique.Handle[string]
-}
-
-// contents reads all of each event but its request.
-func contents(events []run.Event) []*content {
-	out := make([]*content, len(events))
-	var opening run.Hash
-	for i := range events {
-		c := &content{event: &events[i]}
-		switch e := c.event; {
-		case e.Tool != nil:
-			c.readTool(e.Tool)
-		case c.isModelCall():
-			opening = cmp.Or(opening, e.Exchange.Request)
-			c.opens = e.Exchange.Request == opening
-			c.readReply(e.Exchange)
-		case e.Exchange != nil:
-			x := e.Exchange
-			path, _, _ := strings.Cut(x.Path, "?")
-			c.name, c.unread = x.Method+" "+path, true
-			c.output = []field{{FieldResponse, canonical(x.Response)}, {FieldError, failure(x, "")}}
-		case e.Decision != nil:
-			d := e.Decision
-			c.name, c.input = d.Label, field{FieldOptions, canonical(d.Alternatives)}
-			c.output = []field{{FieldDecision, d.Decision}, {FieldReasoning, d.Reasoning}}
-		case e.Runtime != nil:
-			c.name, c.output = e.Runtime.Kind, []field{{FieldValue, canonical(e.Runtime.Value)}}
-		}
-		out[i] = c
+// newContent reads all of an event but its request.
+func newContent(e *run.Event, opening run.Hash) *content {
+	c := &content{event: e, name: nameOf(e)}
+	switch {
+	case e.Tool != nil:
+		c.readTool(e.Tool)
+	case c.isModelCall():
+		c.opens = e.Exchange.Request == opening
+		c.readReply(e.Exchange)
+	case e.Exchange != nil:
+		c.unread = true
+		c.output = []field{{FieldResponse, canonical(e.Exchange.Response)}, {FieldError, failure(e.Exchange, "")}}
+	case e.Decision != nil:
+		d := e.Decision
+		c.input = field{FieldOptions, canonical(d.Alternatives)}
+		c.output = []field{{FieldDecision, d.Decision}, {FieldReasoning, d.Reasoning}}
+	case e.Runtime != nil:
+		c.output = []field{{FieldValue, canonical(e.Runtime.Value)}}
 	}
-	return out
+	return c
+}
+
+func nameOf(e *run.Event) string {
+	switch {
+	case e.Tool != nil:
+		return e.Tool.Name
+	case e.Exchange != nil && !e.IsModelCall():
+		path, _, _ := strings.Cut(e.Exchange.Path, "?")
+		return e.Exchange.Method + " " + path
+	case e.Decision != nil:
+		return e.Decision.Label
+	case e.Runtime != nil:
+		return e.Runtime.Kind
+	}
+	return ""
 }
 
 func (c *content) isModelCall() bool {
@@ -101,7 +94,7 @@ func (c *content) isModelCall() bool {
 }
 
 func (c *content) readTool(t *run.ToolCall) {
-	c.name, c.input = t.Name, field{FieldArguments, canonical(t.Arguments)}
+	c.input = field{FieldArguments, canonical(t.Arguments)}
 	result, failed := "", t.Result.Error
 	switch {
 	case t.Unanswered:
@@ -145,43 +138,6 @@ func failure(x *run.Exchange, message string) string {
 		return strings.TrimSpace(strconv.Itoa(x.Status) + " " + message)
 	}
 	return message
-}
-
-// readRequest loads an exchange's request, unless that is done.
-func (c *content) readRequest(ctx context.Context, src snapshot.Source) error {
-	if !c.unread {
-		return nil
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	x := c.event.Exchange
-	var body []byte
-	if !x.Request.IsZero() {
-		var err error
-		if body, err = src.Blob(ctx, x.Request); err != nil {
-			return fmt.Errorf("read the request of event %d: %w", c.event.Number, err)
-		}
-	}
-	c.unread = false
-	if !c.isModelCall() {
-		_, query, _ := strings.Cut(x.Path, "?")
-		c.input = field{FieldRequest, joinLines([]string{query, canonical(body)})}
-		return nil
-	}
-	if !c.opens {
-		body = dropHistory(x.Format, body)
-	}
-	request := wire.ReadRequest(x.Format, body)
-	c.model, c.system = strings.Clone(cmp.Or(request.Model, x.Model)), unique.Make(request.System)
-	for _, t := range request.Tools {
-		definition := joinLines([]string{t.Type, t.Description, canonical(t.InputSchema)})
-		c.tools = append(c.tools, tool{strings.Clone(cmp.Or(t.Name, t.Type)), unique.Make(definition)})
-	}
-	slices.SortStableFunc(c.tools, func(s, t tool) int { return strings.Compare(s.name, t.name) })
-	// The copy lets go of the request, which may be far larger.
-	c.input = field{FieldPrompt, strings.Clone(c.added(request.Messages))}
-	return nil
 }
 
 // added returns the text that messages add to the conversation.

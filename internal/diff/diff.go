@@ -1,7 +1,7 @@
 // Package diff compares texts, requests, runs and their files. It knows nothing
 // of how a comparison is shown.
 //
-// [Runs] aligns two runs' events. Events of equal content are anchors; between
+// [Align] aligns two runs' events. Events of equal content are anchors; between
 // anchors, like is paired with like (one tool, or two model calls), and what is
 // left was removed or added. Ids help to pair events, and never make them equal.
 //
@@ -12,8 +12,7 @@ package diff
 
 import (
 	"context"
-	"fmt"
-	"strings"
+	"reflect"
 
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
@@ -89,145 +88,35 @@ type Step struct {
 	Event  *run.Event `json:"-"`
 }
 
-// Runs compares two runs. It reads src from several goroutines at once.
+// Runs compares two runs that are in memory, with a row for the events of their
+// shared start too. It reads src from several goroutines at once.
 func Runs(ctx context.Context, src snapshot.Source, a, b Side) (*Comparison, error) {
-	c := &Comparison{A: summarize(a), B: summarize(b), Rows: []Row{}, Files: []File{}}
-	for _, part := range []func(context.Context, snapshot.Source, Side, Side) error{c.addRows, c.addFiles, c.addEdit} {
-		if err := part(ctx, src, a, b); err != nil {
-			return nil, fmt.Errorf("compare %s with %s: %w", a.Metadata.ID, b.Metadata.ID, err)
-		}
+	common := 0
+	for common < min(len(a.Events), len(b.Events)) && reflect.DeepEqual(&a.Events[common], &b.Events[common]) {
+		common++
 	}
-	return c, nil
+	al, err := Align(ctx, src, a.log(), b.log(), Options{Common: common})
+	if err != nil {
+		return nil, err
+	}
+	rows := make([]Row, al.Shared, al.Shared+len(al.Rows))
+	for i := range rows {
+		x, y := &a.Events[i], &b.Events[i]
+		rows[i] = Row{Status: Same, A: newStep(x, isEdited(a.Metadata, x)), B: newStep(y, isEdited(b.Metadata, y))}
+	}
+	al.Rows = append(rows, al.Rows...)
+	return al.Comparison, nil
 }
 
-func summarize(s Side) Summary {
+func (s Side) log() run.Log {
 	var counted run.Metadata
 	for _, e := range s.Events {
 		counted.Count(e)
 	}
-	return Summary{ID: s.Metadata.ID, Status: s.Metadata.Status, Totals: counted.Totals}
+	s.Metadata.Totals = counted.Totals
+	return run.LogOf(s.Metadata, s.Events)
 }
 
-func (c *Comparison) addRows(ctx context.Context, src snapshot.Source, a, b Side) error {
-	inA, err := entries(ctx, src, a, b)
-	if err != nil {
-		return fmt.Errorf("run %s: %w", a.Metadata.ID, err)
-	}
-	inB, err := entries(ctx, src, b, a)
-	if err != nil {
-		return fmt.Errorf("run %s: %w", b.Metadata.ID, err)
-	}
-	var pairs [][2]*entry
-	align(inA, inB, func(x, y *entry) { pairs = append(pairs, [2]*entry{x, y}) })
-
-	shown := make(shownSettings)
-	for _, p := range pairs {
-		x, y := p[0], p[1]
-		if !sameRequest(x, y) {
-			// A shared request is needed after all if it stands against another.
-			for _, e := range p {
-				if e == nil {
-					continue
-				}
-				if err := e.readRequest(ctx, src); err != nil {
-					return err
-				}
-			}
-		}
-		row := newRow(x, y, shown)
-		if row.Status != Same && c.FirstDivergence == nil {
-			first := row.B
-			if first == nil {
-				first = row.A
-			}
-			c.FirstDivergence = new(first.Number)
-		}
-		c.Rows = append(c.Rows, row)
-	}
-	return nil
-}
-
-func sameRequest(x, y *entry) bool {
-	if x == nil || y == nil || !x.unread || !y.unread {
-		return false
-	}
-	return x.given == y.given
-}
-
-func newRow(x, y *entry, shown shownSettings) Row {
-	switch {
-	case y == nil:
-		return Row{Status: Removed, A: x.step(), Changes: x.alone(Delete)}
-	case x == nil:
-		return Row{Status: Added, B: y.step(), Changes: y.alone(Insert)}
-	}
-	row := Row{Status: Same, A: x.step(), B: y.step()}
-	if x.isModelCall() && !x.unread {
-		row.Changes = shown.changes(x.content, y.content)
-	}
-	after := y.fields()
-	for i, f := range x.fields() {
-		if f.text != after[i].text {
-			row.Changes = append(row.Changes, FieldChange{f.name, Words(f.text, after[i].text)})
-		}
-	}
-	if row.Changes != nil {
-		row.Status = Changed
-	}
-	return row
-}
-
-func (e *entry) step() *Step {
-	return &Step{Number: e.event.Number, ID: e.event.ID, Type: e.event.Type, Name: e.name, Edited: e.edited, Event: e.event}
-}
-
-// alone lists the fields of an event that only one run has.
-func (e *entry) alone(op Op) []FieldChange {
-	var changes []FieldChange
-	for _, f := range e.fields() {
-		if f.text != "" {
-			changes = append(changes, FieldChange{f.name, []Span{{op, f.text}}})
-		}
-	}
-	return changes
-}
-
-// shownSettings holds the changes of setting that earlier rows have listed: a
-// field, its text in A, and its text in B.
-type shownSettings map[[3]string]bool
-
-// changes lists how two model calls' settings differ, less what was shown.
-func (shown shownSettings) changes(x, y *content) []FieldChange {
-	var changes []FieldChange
-	compare := func(name, before, after string) {
-		if key := [3]string{name, before, after}; before != after && !shown[key] {
-			shown[key] = true
-			changes = append(changes, FieldChange{name, Words(before, after)})
-		}
-	}
-	compare(FieldModel, x.model, y.model)
-	compare(FieldSystem, x.system.Value(), y.system.Value())
-	compare(FieldTools, toolNames(x.tools), toolNames(y.tools))
-	definitions := make(map[string]string, len(x.tools))
-	for _, t := range x.tools {
-		definitions[t.name] += t.definition.Value()
-	}
-	after := make(map[string]string, len(y.tools))
-	for _, t := range y.tools {
-		after[t.name] += t.definition.Value()
-	}
-	for _, t := range y.tools {
-		if before, ok := definitions[t.name]; ok {
-			compare(FieldTools+"."+t.name, before, after[t.name])
-		}
-	}
-	return changes
-}
-
-func toolNames(tools []tool) string {
-	names := make([]string, len(tools))
-	for i, t := range tools {
-		names[i] = t.name
-	}
-	return strings.Join(names, ", ")
+func summarize(l run.Log) Summary {
+	return Summary{ID: l.Metadata.ID, Status: l.Metadata.Status, Totals: l.Metadata.Totals}
 }

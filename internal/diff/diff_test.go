@@ -168,6 +168,7 @@ func TestOtherEvents(t *testing.T) {
 func TestFilesAndFileEdit(t *testing.T) {
 	blobs := new(difftest.Blobs)
 	base := checkStock(blobs, "base")
+	base.Metadata.StartSnapshot = blobs.Tree()
 	base.Last().Snapshot = blobs.Tree("gone", "x\n", "rules.md", "Be brief.\nBe kind.\n")
 	fork := base.Fork("fork", 3, run.Edit{Files: []run.FileEdit{{Path: "rules.md", Content: []byte("Be exact.\nBe kind.\n")}}})
 	order(base).Metadata.Status = run.StatusInterrupted // so it has no end snapshot

@@ -3,8 +3,6 @@ package diff
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -23,33 +21,44 @@ type Edit struct {
 	Changes []FieldChange `json:"changes,omitempty"`
 }
 
-func (c *Comparison) addEdit(ctx context.Context, src snapshot.Source, a, b Side) error {
+// addEdit returns the number of the event at which one run is a fork of the
+// other, or 0. The runs start with common events that are equal.
+func (c *Comparison) addEdit(ctx context.Context, src snapshot.Source, a, b run.Log, common int) (int, error) {
 	base, fork := a, b
 	swapped := b.Metadata.BaseRunID != a.Metadata.ID
 	if swapped {
 		base, fork = b, a
 	}
 	m := fork.Metadata
-	if m.BaseRunID != base.Metadata.ID || m.Edit == nil {
-		return nil
+	if m.BaseRunID != base.Metadata.ID {
+		return 0, nil
 	}
-	c.Edit = &Edit{Edit: *m.Edit, Fork: m.ID}
-	if m.ForkPoint != nil {
-		c.Edit.At = m.ForkPoint.Number
-		if e, err := run.Find(base.Events, m.ForkPoint.EventID); c.Edit.At == 0 && err == nil {
-			c.Edit.At = e.Number
-		}
+	at, err := forkNumber(ctx, base, m.ForkPoint, common)
+	if err != nil || m.Edit == nil {
+		return at, err
 	}
-	// A model call's snapshot shows the folder as the call found it, and a tool
-	// call's as the call left it.
-	known := c.Edit.At - 1
-	if known >= 0 && known < len(base.Events) && base.Events[known].Exchange != nil {
-		known++
+	c.Edit = &Edit{Edit: *m.Edit, Fork: m.ID, At: at}
+	if len(m.Edit.Files) == 0 {
+		return at, nil
+	}
+	edited := run.Event{Number: at}
+	if events, err := base.Events(ctx, at, 1); err != nil {
+		return 0, err
+	} else if len(events) > 0 {
+		edited = events[0]
+	}
+	root, err := base.EditableAt(ctx, edited)
+	if err != nil {
+		return 0, err
 	}
 	for _, f := range m.Edit.Files {
-		old, err := readPath(ctx, src, base.snapshotAfter(known), f.Path)
+		var old []byte
+		entry, err := snapshot.Lookup(ctx, src, root, f.Path)
+		if err == nil {
+			old, err = readEntry(ctx, src, entry)
+		}
 		if err != nil {
-			return fmt.Errorf("read %q: %w", f.Path, err)
+			return 0, fmt.Errorf("read %q: %w", f.Path, err)
 		}
 		before, after := fileText(old), fileText(f.Content)
 		if swapped {
@@ -57,7 +66,26 @@ func (c *Comparison) addEdit(ctx context.Context, src snapshot.Source, a, b Side
 		}
 		c.Edit.Changes = append(c.Edit.Changes, FieldChange{f.Path, Words(before, after)})
 	}
-	return nil
+	return at, nil
+}
+
+// forkNumber returns the number of a fork point, or 0. An imported one may have
+// only an id, which is sought first where the runs part.
+func forkNumber(ctx context.Context, base run.Log, point *run.ForkPoint, common int) (int, error) {
+	if point == nil {
+		return 0, nil
+	}
+	if point.Number > 0 {
+		return point.Number, nil
+	}
+	const near = 16
+	isPoint := func(e run.Event) bool { return e.ID == point.EventID }
+	from := max(1, common-near)
+	e, err := base.First(ctx, from, isPoint)
+	if e.Number == 0 && err == nil {
+		e, err = base.Last(ctx, from-1, isPoint)
+	}
+	return e.Number, err
 }
 
 func fileText(data []byte) string {
@@ -65,31 +93,4 @@ func fileText(data []byte) string {
 		return fmt.Sprintf("<binary, %s, #%.8s>", humanize.Bytes(uint64(len(data))), run.Sum(data))
 	}
 	return string(data)
-}
-
-// readPath returns the content at a path in a snapshot, or nothing if there is none.
-func readPath(ctx context.Context, src snapshot.Source, root run.Hash, path string) ([]byte, error) {
-	if root.IsZero() {
-		return nil, nil
-	}
-	entry := run.Entry{Kind: run.KindDir, Parts: []run.Hash{root}}
-	for name := range strings.SplitSeq(path, "/") {
-		if entry.Kind != run.KindDir {
-			return nil, nil
-		}
-		blob, err := src.Blob(ctx, entry.Parts[0])
-		if err != nil {
-			return nil, err
-		}
-		tree, err := run.DecodeTree(blob)
-		if err != nil {
-			return nil, err
-		}
-		i := slices.IndexFunc(tree, func(e run.Entry) bool { return e.Name == name })
-		if i < 0 {
-			return nil, nil
-		}
-		entry = tree[i]
-	}
-	return readEntry(ctx, src, &entry)
 }

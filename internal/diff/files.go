@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
@@ -15,6 +14,8 @@ const (
 	maxTextFile = 64 << 20
 	// sniffLength is how far into a file git looks for the NUL that makes it binary.
 	sniffLength = 8000
+	// quickFileBytes bounds the files that [Options.Quick] compares.
+	quickFileBytes = 1 << 20
 )
 
 // A File is a file, link or folder that differs at the end of two runs.
@@ -30,16 +31,24 @@ type File struct {
 	New *run.Entry `json:"-"`
 }
 
-func (c *Comparison) addFiles(ctx context.Context, src snapshot.Source, a, b Side) error {
-	from, to := a.endSnapshot(), b.endSnapshot()
-	if from.IsZero() || to.IsZero() {
-		return nil
+func (al *Alignment) addFiles(ctx context.Context, src snapshot.Source, a, b run.Log, quick bool) error {
+	from, err := a.EndSnapshot(ctx)
+	if from.IsZero() {
+		return err
 	}
-	c.FilesCompared = true
+	to, err := b.EndSnapshot(ctx)
+	if to.IsZero() {
+		return err
+	}
 	changes, err := snapshot.Diff(ctx, src, from, to)
 	if err != nil {
 		return err
 	}
+	if quick && weigh(changes) > quickFileBytes {
+		al.Partial = true
+		return nil
+	}
+	al.FilesCompared = true
 	for _, change := range changes {
 		f := File{Path: change.Path, Status: Changed, Old: change.Old, New: change.New}
 		if f.Old == nil {
@@ -50,27 +59,22 @@ func (c *Comparison) addFiles(ctx context.Context, src snapshot.Source, a, b Sid
 		if err := f.count(ctx, src); err != nil {
 			return err
 		}
-		c.Files = append(c.Files, f)
+		al.Files = append(al.Files, f)
 	}
 	return nil
 }
 
-// endSnapshot returns the last that is known of the run's folder.
-func (s Side) endSnapshot() run.Hash {
-	if !s.Metadata.EndSnapshot.IsZero() {
-		return s.Metadata.EndSnapshot
-	}
-	return s.snapshotAfter(len(s.Events))
-}
-
-// snapshotAfter returns the latest snapshot of the run's first n events.
-func (s Side) snapshotAfter(n int) run.Hash {
-	for _, e := range slices.Backward(s.Events[:min(max(n, 0), len(s.Events))]) {
-		if !e.Snapshot.IsZero() {
-			return e.Snapshot
+// weigh estimates the work of counting changed lines, as bytes to be read.
+func weigh(changes []snapshot.Change) (size int64) {
+	const perFile = 4 << 10
+	for _, c := range changes {
+		for _, e := range []*run.Entry{c.Old, c.New} {
+			if e != nil && e.Size <= maxTextFile {
+				size += perFile + e.Size
+			}
 		}
 	}
-	return s.Metadata.StartSnapshot
+	return size
 }
 
 func (f *File) count(ctx context.Context, src snapshot.Source) error {

@@ -25,9 +25,15 @@ type Config struct {
 
 // An Engine serves one store. It is safe for concurrent use.
 type Engine struct {
-	host  session.Host
-	store *store.Store
-	jobs  jobTable
+	host   session.Host
+	store  *store.Store
+	memory *memory
+
+	// These serve lists and searches, and read nothing until one is made.
+	catalog   *store.Catalog
+	genealogy genealogy
+
+	jobs jobTable
 	// sandboxWorks is set once a sandbox has been tried, and opened.
 	sandboxWorks atomic.Bool
 }
@@ -38,7 +44,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{host: host, store: host.Store}, nil
+	return &Engine{host: host, store: host.Store, memory: newMemory(host.Store), catalog: host.Store.Catalog()}, nil
 }
 
 // Close interrupts any jobs, and closes the store.

@@ -50,8 +50,13 @@ func Find(events []Event, ref string) (Event, error) {
 			return e, nil
 		}
 	}
-	if len(events) == 0 {
-		return Event{}, fmt.Errorf("no event %q: the run has no events", ref)
+	return Event{}, NoEvent(ref, len(events))
+}
+
+// NoEvent returns the error for a ref that names none of a run's count events.
+func NoEvent(ref string, count int) error {
+	if count == 0 {
+		return fmt.Errorf("no event %q: the run has no events", ref)
 	}
-	return Event{}, fmt.Errorf("no event %q: give a number from 1 to %d, or an event's id", ref, len(events))
+	return fmt.Errorf("no event %q: give a number from 1 to %d, or an event's id", ref, count)
 }

@@ -16,12 +16,22 @@ type Backend interface {
 	Runs(ctx context.Context, filter Filter) ([]Record, error)
 	// Events returns the blobs of a run's events, in order, less the first skip.
 	Events(ctx context.Context, key RunKey, skip int) ([]run.Hash, error)
+	// Page returns the blobs of count events of a run, from the one numbered
+	// from. It stops before the first that is missing.
+	Page(ctx context.Context, key RunKey, from, count int) ([]Packed, error)
+	// Common counts the events at the start of two runs that have the same blobs,
+	// up to limit. It takes the first skip for granted.
+	Common(ctx context.Context, a, b RunKey, skip, limit int) (int, error)
+	// Changes says which runs have changed since a revision, at first 0.
+	Changes(ctx context.Context, after Revision) (Changes, error)
 	// Remove deletes all of the runs or none, and leaves their blobs. Its error
 	// is a *RunError for a run that is unknown or live.
 	Remove(ctx context.Context, ids []string) error
 
-	// Blob returns a stored blob, or a *MissingError.
-	Blob(ctx context.Context, hash run.Hash) (Packed, error)
+	// Chain calls visit with a stored blob, then with its base, and so on until
+	// one has no base or visit returns false. Visit must not call the backend.
+	// The error is a *MissingError if a blob is not stored.
+	Chain(ctx context.Context, hash run.Hash, visit func(Packed) bool) error
 	// Has reports for each hash whether its blob is stored.
 	Has(ctx context.Context, hashes []run.Hash) ([]bool, error)
 
@@ -77,6 +87,8 @@ type RunKey int64
 type Filter struct {
 	ID     string
 	Prefix string
+	// Keys, if not nil, selects only these runs.
+	Keys []RunKey
 	// Limit, if not 0, bounds the number of runs.
 	Limit int
 	// Hidden adds the runs of unfinished imports.

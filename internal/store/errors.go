@@ -9,9 +9,10 @@ import (
 
 // The causes that callers tell apart, with errors.Is.
 var (
-	ErrNotFound = errors.New("not found")
-	ErrExists   = errors.New("already exists")
-	ErrRunning  = errors.New("still running")
+	ErrNotFound  = errors.New("not found")
+	ErrExists    = errors.New("already exists")
+	ErrRunning   = errors.New("still running")
+	ErrAmbiguous = errors.New("ambiguous")
 )
 
 // A RunError says that Err, one of the causes above, holds for a run.

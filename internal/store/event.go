@@ -46,6 +46,16 @@ func EncodeEvent(e run.Event) ([]byte, error) {
 
 // DecodeEvent reads what EncodeEvent wrote. The event shares memory with data.
 func DecodeEvent(data []byte) (run.Event, error) {
+	e, err := splitEvent(data)
+	if err != nil {
+		return e, err
+	}
+	return e, checkEvent(e)
+}
+
+// splitEvent is DecodeEvent for a stored blob. That was checked as it was
+// written, so a tool's output, which may be large, need not be parsed again.
+func splitEvent(data []byte) (run.Event, error) {
 	var e run.Event
 	line, tail, _ := bytes.Cut(data, []byte{'\n'})
 	if err := json.Unmarshal(line, &e); err != nil {
@@ -60,7 +70,7 @@ func DecodeEvent(data []byte) (run.Event, error) {
 	case len(tail) > 0:
 		return run.Event{}, fmt.Errorf("an event of type %q has stray bytes after it", e.Type)
 	}
-	return e, checkEvent(e)
+	return e, checkPayload(e)
 }
 
 // section returns b so that appending to it copies, or nil if it is empty.
@@ -72,13 +82,17 @@ func section(b []byte) []byte {
 }
 
 func checkEvent(e run.Event) error {
+	if e.Tool != nil && (!emptyOrJSON(e.Tool.Arguments) || !emptyOrJSON(e.Tool.Result.Output)) {
+		return errors.New("the tool call's arguments or output are not JSON")
+	}
+	return checkPayload(e)
+}
+
+func checkPayload(e run.Event) error {
 	if (e.Exchange != nil) != (e.Type == run.TypeLLMCall) || (e.Tool != nil) != (e.Type == run.TypeToolCall) ||
 		(e.Decision != nil) != (e.Type == run.TypeDecision) || (e.Runtime != nil) != (e.Type == run.TypeRuntime) ||
 		e.Exchange == nil && e.Tool == nil && e.Decision == nil && e.Runtime == nil {
 		return fmt.Errorf("the event's payload does not fit its type %.40q", e.Type)
-	}
-	if e.Tool != nil && (!emptyOrJSON(e.Tool.Arguments) || !emptyOrJSON(e.Tool.Result.Output)) {
-		return errors.New("the tool call's arguments or output are not JSON")
 	}
 	return nil
 }

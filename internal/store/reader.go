@@ -2,9 +2,9 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
+	"github.com/retake/retake/internal/cache"
 	"github.com/retake/retake/internal/delta"
 	"github.com/retake/retake/internal/run"
 )
@@ -16,11 +16,11 @@ const (
 )
 
 // A Reader reads blobs, and remembers enough that requests read in order each
-// cost one copy and one hash. It is safe for concurrent use.
+// cost one copy, and the hash of what they add. It is safe for concurrent use.
 type Reader struct {
 	store    *Store
-	contents cache[[]byte]
-	links    cache[link]
+	contents *cache.Cache[run.Hash, checked]
+	links    *cache.Cache[run.Hash, link]
 }
 
 // A link is a blob unpacked: its content, or a delta and the base of that.
@@ -32,93 +32,52 @@ type link struct {
 
 // Reader returns a Reader with nothing cached.
 func (s *Store) Reader() *Reader {
-	return &Reader{store: s, contents: cache[[]byte]{budget: contentBudget}, links: cache[link]{budget: linkBudget}}
+	return &Reader{store: s, contents: cache.New[run.Hash, checked](contentBudget), links: cache.New[run.Hash, link](linkBudget)}
 }
 
 // Blob returns the content that has this hash, having checked that it does.
 // The caller must not modify it. The error wraps ErrNotFound if it is not stored.
 func (r *Reader) Blob(ctx context.Context, hash run.Hash) ([]byte, error) {
-	if content, ok := r.contents.get(hash); ok {
-		return content, nil
+	if c, ok := r.contents.Get(hash); ok {
+		return c.data, nil
 	}
-	l, err := r.link(ctx, hash)
-	if err != nil {
-		return nil, err
-	}
-	content := l.content
-	if l.delta != nil {
-		if content, err = r.rebuild(ctx, hash, l); err != nil {
-			return nil, err
-		}
-	}
-	if run.Sum(content) != hash {
-		return nil, damaged(hash, errors.New("its content has another hash"))
-	}
-	r.contents.put(hash, content, len(content))
-	return content, nil
+	b := building{reader: r, hash: hash, next: hash}
+	return b.finish(ctx)
 }
 
 // Base returns the blob against which this one is stored, or the zero Hash.
-func (r *Reader) Base(ctx context.Context, hash run.Hash) (run.Hash, error) {
-	l, err := r.link(ctx, hash)
-	return l.base, err
+func (r *Reader) Base(ctx context.Context, hash run.Hash) (base run.Hash, err error) {
+	if l, ok := r.links.Get(hash); ok {
+		return l.base, nil
+	}
+	err = r.store.backend.Chain(ctx, hash, func(p Packed) bool {
+		base = p.Base
+		return false
+	})
+	return base, err
 }
 
-// rebuild follows the chain from l until it has every byte or meets whole content.
-func (r *Reader) rebuild(ctx context.Context, hash run.Hash, l link) ([]byte, error) {
-	target := l.delta.Rebuild()
-	landmark := hash // moved at every power of two, so that a loop comes back to it
-	for steps := 1; l.delta != nil && !target.Done(); steps++ {
-		base := l.base
-		if base == landmark {
-			return nil, damaged(hash, errors.New("its chain of deltas is a loop"))
-		}
-		if steps&(steps-1) == 0 {
-			landmark = base
-		}
-		var err error
-		if content, ok := r.contents.get(base); ok {
-			l = link{content: content}
-		} else if l, err = r.link(ctx, base); err != nil {
-			return nil, fmt.Errorf("rebuild blob %.12s: %w", hash, err)
-		}
-		if l.delta == nil {
-			break
-		}
-		if err := target.Through(l.delta); err != nil {
-			return nil, damaged(hash, err)
-		}
-	}
-	content, err := target.Finish(l.content)
+// unpack returns the link of a blob that has come from the backend.
+func (r *Reader) unpack(p Packed) (link, error) {
+	data, err := r.store.codec.expand(p.Data)
 	if err != nil {
-		return nil, damaged(hash, err)
+		return link{}, damaged(p.Hash, err)
 	}
-	return content, nil
-}
-
-func (r *Reader) link(ctx context.Context, hash run.Hash) (link, error) {
-	if l, ok := r.links.get(hash); ok {
-		return l, nil
-	}
-	packed, err := r.store.backend.Blob(ctx, hash)
-	if err != nil {
-		return link{}, err
-	}
-	data, err := r.store.codec.expand(packed.Data)
-	if err != nil {
-		return link{}, damaged(hash, err)
-	}
-	if packed.Base.IsZero() {
-		r.links.put(hash, link{content: data}, len(data))
+	if p.Base.IsZero() {
 		return link{content: data}, nil
 	}
 	d, err := delta.Parse(data, MaxRecord)
 	if err != nil {
-		return link{}, damaged(hash, err)
+		return link{}, damaged(p.Hash, err)
 	}
-	l := link{delta: d, base: packed.Base}
-	r.links.put(hash, l, d.Footprint())
-	return l, nil
+	return link{delta: d, base: p.Base}, nil
+}
+
+func (l link) footprint() int {
+	if l.delta != nil {
+		return l.delta.Footprint()
+	}
+	return len(l.content)
 }
 
 // event reads the blob that should hold the event of this number.
@@ -127,7 +86,30 @@ func (r *Reader) event(ctx context.Context, hash run.Hash, number int) (run.Even
 	if err != nil {
 		return run.Event{}, err
 	}
-	e, err := DecodeEvent(data)
+	return decodeNumbered(data, number)
+}
+
+// unpackEvent is event for a blob that has come from the backend.
+func (r *Reader) unpackEvent(ctx context.Context, p Packed, number int) (run.Event, error) {
+	data, err := r.content(ctx, p)
+	if err != nil {
+		return run.Event{}, err
+	}
+	return decodeNumbered(data, number)
+}
+
+// content is Blob for one that has come from the backend.
+func (r *Reader) content(ctx context.Context, p Packed) ([]byte, error) {
+	if c, ok := r.contents.Get(p.Hash); ok {
+		return c.data, nil
+	}
+	b := building{reader: r, hash: p.Hash, next: p.Hash}
+	b.visit(p)
+	return b.finish(ctx)
+}
+
+func decodeNumbered(data []byte, number int) (run.Event, error) {
+	e, err := splitEvent(data)
 	if err == nil && e.Number != number {
 		err = fmt.Errorf("event %d stands in its place", e.Number)
 	}

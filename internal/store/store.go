@@ -50,21 +50,29 @@ func (s *Store) record(ctx context.Context, id string) (Record, error) {
 // Resolve returns the run that ref names: an id, the start of just one id, or
 // run.Last for the run most recently put in the store.
 func (s *Store) Resolve(ctx context.Context, ref string) (run.Metadata, error) {
+	record, err := s.resolve(ctx, ref)
+	if err != nil {
+		return run.Metadata{}, err
+	}
+	return record.describe(), nil
+}
+
+func (s *Store) resolve(ctx context.Context, ref string) (Record, error) {
 	filter := Filter{Prefix: ref}
 	if ref == run.Last || ref == "" {
 		filter = Filter{Limit: 1}
 	}
 	records, err := s.backend.Runs(ctx, filter)
 	if err != nil {
-		return run.Metadata{}, fmt.Errorf("find run %q: %w", ref, err)
+		return Record{}, fmt.Errorf("find run %q: %w", ref, err)
 	}
 	if ref == "" || len(records) == 0 {
-		return run.Metadata{}, &RunError{ref, ErrNotFound}
+		return Record{}, &RunError{ref, ErrNotFound}
 	}
 	ids := make([]string, len(records))
 	for i, r := range records {
 		if r.ID == ref || len(records) == 1 {
-			return r.describe(), nil
+			return r, nil
 		}
 		ids[i] = r.ID
 	}
@@ -73,7 +81,7 @@ func (s *Store) Resolve(ctx context.Context, ref string) (run.Metadata, error) {
 	if len(ids) > shown {
 		ids = append(ids[:shown], fmt.Sprintf("and %d more", len(ids)-shown))
 	}
-	return run.Metadata{}, fmt.Errorf("run %q is ambiguous: %s", ref, strings.Join(ids, ", "))
+	return Record{}, fmt.Errorf("run %q is %w: %s", ref, ErrAmbiguous, strings.Join(ids, ", "))
 }
 
 // List returns every run's metadata, newest first by CreatedAt.
@@ -93,26 +101,11 @@ func (s *Store) List(ctx context.Context) ([]run.Metadata, error) {
 // Events returns a run's events, with their responses. It reads of the
 // requests only what tool calls quote.
 func (s *Store) Events(ctx context.Context, id string) ([]run.Event, error) {
-	record, err := s.record(ctx, id)
+	l, err := s.Reader().OpenID(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	hashes, err := s.backend.Events(ctx, record.Key, 0)
-	if err != nil {
-		return nil, fmt.Errorf("read run %q: %w", id, err)
-	}
-	if len(hashes) < record.Events {
-		return nil, fmt.Errorf("read run %q: it has %d of its %d events: it was just removed, or `retake verify` will find damage",
-			id, len(hashes), record.Events)
-	}
-	reader := s.Reader()
-	events := make([]run.Event, len(hashes))
-	for i, hash := range hashes {
-		if events[i], err = reader.event(ctx, hash, i+1); err != nil {
-			return nil, fmt.Errorf("read event %d of run %q: %w", i+1, id, err)
-		}
-	}
-	return events, nil
+	return l.Read(ctx, 1, l.Len)
 }
 
 // Remove deletes all of the runs, or none if one is unknown or live. Their

@@ -28,19 +28,6 @@ func join(hashes []run.Hash) []byte {
 	return b
 }
 
-func (b *backend) Blob(ctx context.Context, hash run.Hash) (store.Packed, error) {
-	p := store.Packed{Hash: hash}
-	if err := ctx.Err(); err != nil {
-		return p, err
-	}
-	const query = "SELECT (SELECT hash FROM blobs WHERE seq = b.base), tree, data FROM blobs AS b WHERE hash = ?"
-	found, err := b.reads.row(context.WithoutCancel(ctx), query, []any{hash[:]}, (*hashColumn)(&p.Base), &p.Tree, &p.Data)
-	if err == nil && !found {
-		err = &store.MissingError{Hash: hash}
-	}
-	return p, explain(err)
-}
-
 func (b *backend) Has(ctx context.Context, hashes []run.Hash) ([]bool, error) {
 	// One query walks many joined hashes, which costs far less than one for each.
 	const query = `WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE (i + 1) * 32 < length(?1))

@@ -19,13 +19,37 @@ type spy struct {
 	beforeDelete func()
 }
 
-func (s *spy) Blob(ctx context.Context, hash run.Hash) (store.Packed, error) {
-	s.reads.Add(1)
-	p, err := s.Backend.Blob(ctx, hash)
-	if err == nil && s.tamper != nil {
-		s.tamper(&p)
+func (s *spy) Chain(ctx context.Context, hash run.Hash, visit func(store.Packed) bool) error {
+	// A blob that was tampered with may name another base.
+	for more := true; more; {
+		more = false
+		err := s.Backend.Chain(ctx, hash, func(p store.Packed) bool {
+			base := p.Base
+			s.read(&p)
+			goOn := visit(p)
+			hash, more = p.Base, goOn && p.Base != base && !p.Base.IsZero()
+			return goOn && p.Base == base
+		})
+		if err != nil {
+			return err
+		}
 	}
-	return p, err
+	return nil
+}
+
+func (s *spy) Page(ctx context.Context, key store.RunKey, from, count int) ([]store.Packed, error) {
+	page, err := s.Backend.Page(ctx, key, from, count)
+	for i := range page {
+		s.read(&page[i])
+	}
+	return page, err
+}
+
+func (s *spy) read(p *store.Packed) {
+	s.reads.Add(1)
+	if s.tamper != nil {
+		s.tamper(p)
+	}
 }
 
 func (s *spy) Sweeper(ctx context.Context) (store.Sweeper, error) {

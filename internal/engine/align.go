@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/store"
+)
+
+// An Alignment is a comparison whose rows start after the runs' shared start.
+type Alignment = diff.Alignment
+
+// A pairKey names the latest alignment of two runs, of one extent.
+type pairKey struct {
+	a, b    store.RunKey
+	partial bool
+}
+
+// aligned is an alignment with the states of the runs that it was made from.
+type aligned struct {
+	*Alignment
+	a, b   store.Version
+	common int
+}
+
+// Align compares two runs. Unless whole is set it answers at once, from a window
+// after their shared start if need be. While one of them is running, the other
+// counts only as far as that one has come. The result must not be changed.
+func (e *Engine) Align(ctx context.Context, a, b *View, whole bool) (*Alignment, error) {
+	type question struct {
+		a, b  store.Version
+		whole bool
+	}
+	if al := e.memory.alignment(a.log, b.log, whole); al != nil {
+		return al, nil
+	}
+	return once(ctx, e.memory, question{a.log.Version, b.log.Version, whole}, func(ctx context.Context) (*Alignment, error) {
+		if al := e.memory.alignment(a.log, b.log, whole); al != nil {
+			return al, nil
+		}
+		return e.memory.align(ctx, a.log, b.log, whole)
+	})
+}
+
+// alignment returns one that is remembered of the runs just as they are, or nil.
+func (m *memory) alignment(a, b *store.Log, whole bool) *Alignment {
+	for _, partial := range []bool{false, !whole} {
+		if known, ok := m.alignments.Get(pairKey{a.Version.Key, b.Version.Key, partial}); ok && known.a == a.Version && known.b == b.Version {
+			return known.Alignment
+		}
+	}
+	return nil
+}
+
+func (m *memory) align(ctx context.Context, a, b *store.Log, whole bool) (*Alignment, error) {
+	key := pairKey{a: a.Version.Key, b: b.Version.Key}
+	earlier, _ := m.alignments.Get(key)
+	outdated := earlier.a.Events > a.Len || earlier.b.Events > b.Len
+	if outdated {
+		earlier = aligned{}
+	}
+	common, err := a.Common(ctx, b, earlier.common)
+	if err != nil {
+		return nil, err
+	}
+	reader := m.reader
+	if whole {
+		reader = m.readerFor(a.Len - max(common, earlier.a.Events) + b.Len - max(common, earlier.b.Events))
+	}
+	options := diff.Options{Common: common, Quick: !whole, Follow: true, Earlier: earlier.Alignment}
+	al, err := diff.Align(ctx, reader, a.With(reader).Log, b.With(reader).Log, options)
+	if err != nil {
+		return nil, err
+	}
+	if key.partial = al.Partial; !outdated {
+		m.alignments.Put(key, aligned{al, a.Version, b.Version, common}, al.Footprint())
+	}
+	return al, nil
+}
+
+// ComparePair compares one event of each run as a row would, except that a
+// change of model, system prompt or tools is always listed.
+func (e *Engine) ComparePair(ctx context.Context, a *View, x run.Event, b *View, y run.Event) ([]diff.FieldChange, error) {
+	changes, err := diff.Pair(ctx, e.memory.reader, a.log.Log, x, b.log.Log, y)
+	if err != nil {
+		return nil, fmt.Errorf("compare event %d of %s with event %d of %s: %w", x.Number, a.Metadata.ID, y.Number, b.Metadata.ID, err)
+	}
+	return changes, nil
+}
+
+// Compare says how run b differs from run a, in all that they hold so far. If b
+// is empty, a is a fork, and is compared with its base.
+func (e *Engine) Compare(ctx context.Context, a, b string) (*diff.Comparison, error) {
+	first, err := e.View(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	second := first
+	if b != "" {
+		second, err = e.View(ctx, b)
+	} else if first, err = second.Base(ctx); first == nil && err == nil {
+		err = noBase(second.Metadata)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var sides [2]diff.Side
+	for i, v := range []*View{first, second} {
+		sides[i].Metadata = v.Metadata
+		if sides[i].Events, err = v.log.Events(ctx, 1, v.log.Len); err != nil {
+			return nil, err
+		}
+	}
+	return diff.Runs(ctx, e.memory.reader, sides[0], sides[1])
+}
+
+func noBase(m run.Metadata) error {
+	if m.BaseRunID == "" {
+		return fmt.Errorf("run %q is not a fork, so it has no base to compare with: retake diff %[1]s OTHER", m.ID)
+	}
+	return fmt.Errorf("the base of run %q, %q, is no longer in the store: retake diff OTHER %[1]s compares it with another run", m.ID, m.BaseRunID)
+}

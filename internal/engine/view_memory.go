@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/retake/retake/internal/cache"
+	"github.com/retake/retake/internal/store"
+)
+
+// The memory that an Engine keeps, besides that of its store.Reader. An outline
+// of 10,000 events takes about 1 MB, and an alignment of two such runs 60 MB if
+// they differ throughout.
+const (
+	numberBudget    = 8 << 20
+	outlineBudget   = 32 << 20
+	alignmentBudget = 256 << 20
+)
+
+// memory is what an Engine remembers from one View to the next. Nothing in it
+// goes by a run's id, which another run may take.
+type memory struct {
+	store  *store.Store
+	reader *store.Reader
+
+	numbers    *cache.Cache[eventKey, int]
+	outlines   *cache.Cache[store.RunKey, []Mark]
+	alignments *cache.Cache[pairKey, aligned]
+	flights    singleflight.Group
+}
+
+type eventKey struct {
+	run store.RunKey
+	id  string
+}
+
+func newMemory(s *store.Store) *memory {
+	return &memory{
+		store: s, reader: s.Reader(),
+		numbers:    cache.New[eventKey, int](numberBudget),
+		outlines:   cache.New[store.RunKey, []Mark](outlineBudget),
+		alignments: cache.New[pairKey, aligned](alignmentBudget),
+	}
+}
+
+// readerFor returns the Reader for going through so many events. A long pass has
+// its own, so that it does not push out what someone is looking at.
+func (m *memory) readerFor(events int) *store.Reader {
+	const long = 256
+	if events > long {
+		return m.store.Reader()
+	}
+	return m.reader
+}
+
+func (m *memory) noteID(l *store.Log, id string, number int) {
+	m.numbers.Put(eventKey{l.Version.Key, id}, number, len(id))
+}
+
+// once returns what compute does, calling it once for all who ask with an equal
+// key meanwhile. An asker whose ctx ends stops waiting, and the work goes on:
+// a page that was left is soon asked for again.
+func once[T any](ctx context.Context, m *memory, key any, compute func(context.Context) (T, error)) (T, error) {
+	var none T
+	if err := ctx.Err(); err != nil {
+		return none, err
+	}
+	flight := m.flights.DoChan(fmt.Sprintf("%T%[1]v", key), func() (any, error) { return compute(context.WithoutCancel(ctx)) })
+	select {
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case result := <-flight:
+		return result.Val.(T), result.Err
+	}
+}
