@@ -124,6 +124,7 @@ func (x *exporter) run(ctx context.Context, id string) error {
 }
 
 func marshal(m run.Metadata) ([]byte, error) {
+	m.Meter = run.Meter{} // an import counts it afresh
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false)

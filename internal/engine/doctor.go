@@ -28,15 +28,15 @@ type Check struct {
 	Detail string `json:"detail"`
 }
 
-// Doctor checks the store, the sandbox and the providers' settings. It calls no
-// provider, and shows no key.
+// Doctor checks the store, the sandbox, the providers' settings and the prices. It
+// calls no provider, and shows no key.
 func Doctor(ctx context.Context, c Config) []Check {
 	checks := []Check{checkStore(ctx, c), checkSandbox(ctx)}
 	s := settings.Load(c.Dir, c.Env)
 	for _, p := range settings.Providers() {
 		checks = append(checks, checkProvider(s, p))
 	}
-	return append(checks, checkModel(s))
+	return append(checks, checkModel(s), checkPrices(c.Dir, s))
 }
 
 func checkStore(ctx context.Context, c Config) Check {
@@ -94,4 +94,12 @@ func checkModel(s settings.Settings) Check {
 	default:
 		return Check{"model", Healthy, model.String() + " for the built-in loop"}
 	}
+}
+
+func checkPrices(dir string, s settings.Settings) Check {
+	table, err := loadPrices(dir, s)
+	if err != nil {
+		return Check{"prices", Failure, err.Error()}
+	}
+	return Check{"prices", Healthy, table.Source}
 }

@@ -36,6 +36,8 @@ type Engine struct {
 	jobs jobTable
 	// sandboxWorks is set once a sandbox has been tried, and opened.
 	sandboxWorks atomic.Bool
+
+	pricing pricing
 }
 
 // Open opens the store.

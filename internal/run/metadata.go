@@ -55,6 +55,8 @@ type Metadata struct {
 	EndSnapshot   Hash `json:"end_snapshot,omitzero"`
 
 	Totals Totals `json:"totals"`
+	// Meter is counted from the events, as Totals is. Archives leave it out.
+	Meter Meter `json:"meter,omitzero"`
 
 	// Extra holds the fields of imported metadata that Retake does not know.
 	Extra map[string]json.RawMessage `json:"extra,omitempty"`
@@ -102,7 +104,7 @@ type Totals struct {
 	DurationMS int64 `json:"duration_ms"`
 }
 
-// Count adds the run's next event to its totals, goal and model.
+// Count adds the run's next event to its totals, meter, goal and model.
 func (m *Metadata) Count(e Event) {
 	t := &m.Totals
 	t.Events++
@@ -113,6 +115,9 @@ func (m *Metadata) Count(e Event) {
 	x := e.Exchange
 	if x == nil || x.Format == FormatPlain {
 		return
+	}
+	if m.Meter.Calls == t.ModelCalls { // a meter that has missed a call stays behind
+		m.Meter = m.Meter.plus(x)
 	}
 	t.ModelCalls++
 	t.Usage = t.Plus(x.Usage)

@@ -69,7 +69,7 @@ func (w *Writer) append(ctx context.Context, body *Body, events []run.Event) err
 }
 
 func (w *Writer) commit(ctx context.Context, p *pending) (err error) {
-	if p.Tally, err = seal(&tally{p.metadata.Totals, p.metadata.Goal, p.metadata.Model}); err != nil {
+	if p.Tally, err = seal(&tally{p.metadata.Totals, p.metadata.Meter, p.metadata.Goal, p.metadata.Model}); err != nil {
 		return err
 	}
 	err = w.lease.Commit(ctx, p.Change)

@@ -15,6 +15,7 @@ import (
 // with every append, so that the rest, which may be large, need not be.
 type tally struct {
 	Totals run.Totals `json:"totals"`
+	Meter  run.Meter  `json:"meter,omitzero"`
 	Goal   string     `json:"goal,omitempty"`
 	Model  string     `json:"model,omitempty"`
 }
@@ -30,7 +31,7 @@ func (r Record) metadata() (run.Metadata, error) {
 		if err := unseal(r.Tally, &t); err != nil {
 			return m, fmt.Errorf("totals are damaged: %w", err)
 		}
-		m.Totals, m.Goal, m.Model = t.Totals, t.Goal, t.Model
+		m.Totals, m.Meter, m.Goal, m.Model = t.Totals, t.Meter, t.Goal, t.Model
 	}
 	if m.Status == run.StatusRunning && !r.Live {
 		m.Status = run.StatusInterrupted

@@ -95,7 +95,7 @@ func (s *Store) create(ctx context.Context, lease Lease, m run.Metadata, batched
 	if err := run.CheckID(m.ID); err != nil {
 		return nil, err
 	}
-	m.Totals = run.Totals{}
+	m.Totals, m.Meter = run.Totals{}, run.Meter{}
 	if m.Status == "" {
 		m.Status = run.StatusRunning
 	}
@@ -124,7 +124,7 @@ func (w *Writer) Metadata() run.Metadata {
 	return w.metadata
 }
 
-// Update changes the metadata, other than its id and totals, and saves it.
+// Update changes the metadata, other than its id, totals and meter, and saves it.
 // Change must not call the Writer. If saving fails, Close tries again.
 func (w *Writer) Update(ctx context.Context, change func(*run.Metadata)) error {
 	w.mu.Lock()
@@ -137,7 +137,7 @@ func (w *Writer) Update(ctx context.Context, change func(*run.Metadata)) error {
 		return fmt.Errorf("update run %q: %w", w.id, err)
 	}
 	change(&m)
-	m.ID, m.Totals = w.id, w.metadata.Totals
+	m.ID, m.Totals, m.Meter = w.id, w.metadata.Totals, w.metadata.Meter
 	if m, err = clone(m); err != nil {
 		return fmt.Errorf("update run %q: %w", w.id, err)
 	}
