@@ -26,15 +26,8 @@ func (a *app) ls() *cobra.Command {
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) (err error) {
 			now := time.Now()
-			if since != "" {
-				if filter.Since, _, err = parsePeriod(since, now); err != nil {
-					return fmt.Errorf("--since: %w", err)
-				}
-			}
-			if until != "" {
-				if _, filter.Until, err = parsePeriod(until, now); err != nil {
-					return fmt.Errorf("--until: %w", err)
-				}
+			if err := filter.SetPeriod(since, until, now); err != nil {
+				return fmt.Errorf("--%w", err)
 			}
 			runs, err := e.List(ctx, filter)
 			switch {

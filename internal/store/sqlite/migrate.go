@@ -19,6 +19,10 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// oldestUsable is the oldest schema that serves as it is, though more slowly,
+// when a full or read-only disk keeps it from being upgraded.
+const oldestUsable = 1
+
 // createOnce makes the database if there is none. It is built under another
 // name, so that no process ever opens half of one.
 func createOnce(ctx context.Context, dir string) error {
@@ -78,7 +82,11 @@ func upgrade(ctx context.Context, dir string, db *sql.DB) error {
 		return fmt.Errorf("a newer Retake made it (schema %d, and this one knows %d): upgrade Retake, or choose another folder with --store",
 			version, len(known))
 	}
-	return withSetupLock(ctx, dir, func() error { return migrate(ctx, db) })
+	err = withSetupLock(ctx, dir, func() error { return migrate(ctx, db) })
+	if version >= oldestUsable {
+		return ctx.Err() // the next to open it tries again
+	}
+	return err
 }
 
 func migrate(ctx context.Context, db *sql.DB) error {

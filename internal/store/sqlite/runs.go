@@ -44,6 +44,9 @@ func (b *backend) selectRuns(ctx context.Context, f store.Filter) (records []sto
 	if f.Prefix != "" {
 		query, args = query+" AND id >= ? AND id < ?", append(args, f.Prefix, f.Prefix+"\U0010FFFF")
 	}
+	if f.Keys != nil {
+		query, args = query+" AND key IN (SELECT value FROM json_each(?))", append(args, array(f.Keys))
+	}
 	query += " ORDER BY key DESC"
 	if f.Limit > 0 {
 		query, args = query+" LIMIT ?", append(args, f.Limit)
