@@ -56,23 +56,23 @@ func (e *Engine) Job(id string) (Job, bool) {
 	report, left := j.report()
 	if !report.Running {
 		now, _ := e.store.Run(context.Background(), id) // a run that cannot be read counts as none
-		if stateOf(now) != left {
+		if standingOf(now) != left {
 			return Job{}, false
 		}
 	}
 	return report, true
 }
 
-// A runState is the same for two readings of one run that did not go on between them.
-type runState struct {
+// A standing is the same for two readings of one run that did not go on between them.
+type standing struct {
 	created int64
 	status  run.Status
 	totals  run.Totals
 	edits   int
 }
 
-func stateOf(m run.Metadata) runState {
-	return runState{m.CreatedAt.UnixMicro(), m.Status, m.Totals, len(m.Edits)}
+func standingOf(m run.Metadata) standing {
+	return standing{m.CreatedAt.UnixMicro(), m.Status, m.Totals, len(m.Edits)}
 }
 
 // StartFork starts a fork in the background, and returns it once it is stored and
@@ -87,8 +87,8 @@ func (e *Engine) StartFork(ctx context.Context, ref string, f Fork, name string,
 	if err != nil {
 		return run.Metadata{}, err
 	}
-	if wayOf(r.Metadata, f.Detached, false) == wayCommand && !slices.Equal(confirmed, r.Metadata.Command.Args) {
-		return run.Metadata{}, &UnconfirmedError{r.Metadata.Command}
+	if c := CommandOf(r.Metadata); c != nil && !f.Detached && !slices.Equal(confirmed, c.Args) {
+		return run.Metadata{}, &UnconfirmedError{c}
 	}
 	j := &job{id: cmp.Or(name, run.NewID()), state: Job{Base: r.Metadata.ID, At: at.Number}}
 	return e.start(ctx, j, r.Metadata, func(ctx context.Context, spec Spec) (session.Outcome, error) {
@@ -111,7 +111,7 @@ func (e *Engine) StartResume(ctx context.Context, ref string, input *string, lim
 	if err := checkResumable(m, input != nil); err != nil {
 		return run.Metadata{}, err
 	}
-	if c := ResumeCommand(m); c != nil && !slices.Equal(confirmed, c.Args) {
+	if c := CommandOf(m); c != nil && !slices.Equal(confirmed, c.Args) {
 		return run.Metadata{}, &UnconfirmedError{c}
 	}
 	events, err := e.store.Events(ctx, m.ID)
@@ -135,9 +135,10 @@ func (e *Engine) settledRun(ctx context.Context, id string) (run.Metadata, error
 	return m, cmp.Or(awaitAll(ctx, ending), err)
 }
 
-// ResumeCommand returns the wrapped command that resuming m would run, if any.
-func ResumeCommand(m run.Metadata) *run.Command {
-	if m.Agent != nil || m.Imported {
+// CommandOf returns the wrapped command, if any, that runs again when m is
+// resumed, or forked and not detached.
+func CommandOf(m run.Metadata) *run.Command {
+	if wayOf(m, false, false) != wayCommand {
 		return nil
 	}
 	return m.Command

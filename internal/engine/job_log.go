@@ -34,7 +34,7 @@ type job struct {
 	state  Job
 	output []byte
 	// left is the state in which the job left its run.
-	left runState
+	left standing
 }
 
 func (j *job) spec() Spec {
@@ -77,7 +77,7 @@ func (j *job) Write(p []byte) (int, error) {
 func (j *job) conclude(d *Divergence, failure error, cancelled bool, left run.Metadata) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.state.Running, j.left = false, stateOf(left)
+	j.state.Running, j.left = false, standingOf(left)
 	switch {
 	case j.first.ID == "":
 		j.refusal = cmp.Or(failure, errors.New("the agent did not start"))
@@ -93,7 +93,7 @@ func (j *job) conclude(d *Divergence, failure error, cancelled bool, left run.Me
 	}
 }
 
-func (j *job) report() (Job, runState) {
+func (j *job) report() (Job, standing) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	report := j.state

@@ -61,7 +61,8 @@ func (e *Engine) Import(ctx context.Context, name string, file io.ReadSeeker, re
 	return imported, err
 }
 
-func (e *Engine) importText(ctx context.Context, name string, file io.Reader, rename string) ([]Imported, error) {
+// readRuns returns the runs in a file that is no archive.
+func readRuns(name string, file io.Reader) ([]importer.Run, error) {
 	data, err := io.ReadAll(io.LimitReader(file, importer.MaxSize+1))
 	if err != nil {
 		return nil, err
@@ -70,13 +71,26 @@ func (e *Engine) importText(ctx context.Context, name string, file io.Reader, re
 	if err != nil {
 		return nil, cmp.Or(errors.Unwrap(err), err) // the caller names the file
 	}
+	return runs, nil
+}
+
+func (e *Engine) importText(ctx context.Context, name string, file io.Reader, rename string) ([]Imported, error) {
+	runs, err := readRuns(name, file)
+	if err != nil {
+		return nil, err
+	}
 	if rename != "" {
 		if len(runs) != 1 {
 			return nil, fmt.Errorf("it holds %d runs, and --name can name only one", len(runs))
 		}
 		runs[0].Metadata.ID = rename
 	}
-	err = e.store.Import(ctx, func(b *store.Batch) error {
+	return e.addRuns(ctx, runs)
+}
+
+// addRuns stores all of the runs or none.
+func (e *Engine) addRuns(ctx context.Context, runs []importer.Run) ([]Imported, error) {
+	err := e.store.Import(ctx, func(b *store.Batch) error {
 		for _, r := range runs {
 			if err := addRun(ctx, b, r); err != nil {
 				return err

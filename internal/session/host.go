@@ -25,23 +25,30 @@ type Host struct {
 // OpenHost opens the store at location or, if that is empty, where the settings
 // of dir and env say. The caller closes it.
 func OpenHost(ctx context.Context, dir string, env []string, location string, open func(context.Context, string) (*store.Store, error)) (Host, error) {
-	s := settings.Load(dir, env)
 	if location == "" {
 		var err error
-		if location, err = s.Store(); err != nil {
+		if location, err = settings.Load(dir, env).Store(); err != nil {
 			return Host{}, err
 		}
 	}
 	if scheme, _, isURL := strings.Cut(location, "://"); isURL {
 		return Host{}, fmt.Errorf("the store must be a folder: this version cannot open a %s:// URL", scheme)
 	}
-	if rest, ok := strings.CutPrefix(location, "~/"); ok { // no shell expands it in a .env file
-		location = filepath.Join(s.Home(), rest)
+	h := Host{Dir: dir, Env: env}
+	h.StoreDir = h.Path(location)
+	h.Scratch = filepath.Join(h.StoreDir, "scratch")
+	var err error
+	h.Store, err = open(ctx, h.StoreDir)
+	return h, err
+}
+
+// Path returns the absolute path that a setting names.
+func (h Host) Path(setting string) string {
+	if rest, ok := strings.CutPrefix(setting, "~/"); ok { // no shell expands it in a .env file
+		setting = filepath.Join(settings.Load(h.Dir, h.Env).Home(), rest)
 	}
-	if !filepath.IsAbs(location) {
-		location = filepath.Join(dir, location)
+	if !filepath.IsAbs(setting) {
+		setting = filepath.Join(h.Dir, setting)
 	}
-	location = filepath.Clean(location)
-	opened, err := open(ctx, location)
-	return Host{Store: opened, StoreDir: location, Scratch: filepath.Join(location, "scratch"), Dir: dir, Env: env}, err
+	return filepath.Clean(setting)
 }

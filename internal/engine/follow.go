@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/store"
+)
+
+const (
+	// followEvery is the least time between two looks at a live run.
+	followEvery = 100 * time.Millisecond
+	// followRest times the length of a look passes before the next, so that a run
+	// with very large metadata takes no more of the processor than a small one.
+	followRest = 10
+	// followBatch bounds the events that are in memory at once.
+	followBatch = 64
+)
+
+// ErrGone is wrapped by the error for a run that vanished while it was followed.
+var ErrGone = errors.New("gone")
+
+type goneError string
+
+func (e goneError) Error() string { return string(e) }
+func (goneError) Unwrap() error   { return ErrGone }
+
+// Progress is one look at a run that is followed.
+type Progress struct {
+	// Events are those not yet told, in order.
+	Events []run.Event
+	// Metadata is set if it has changed, and all the events that it counts have been told.
+	Metadata *run.Metadata
+}
+
+// Follow tells of the events after the one numbered after, in the run with
+// exactly this id, whichever process records it. It yields after every look,
+// with news or without, and ends after an error or once it has told of the run's end.
+func (e *Engine) Follow(ctx context.Context, id string, after int) iter.Seq2[Progress, error] {
+	return func(yield func(Progress, error) bool) {
+		f := follower{engine: e, id: id, after: after}
+		for {
+			began := time.Now()
+			progress, behind, err := f.look(ctx)
+			rest := max(followEvery, followRest*time.Since(began))
+			if !yield(progress, err) || err != nil || progress.Metadata != nil && progress.Metadata.Status != run.StatusRunning {
+				return
+			}
+			if behind {
+				continue
+			}
+			select {
+			case <-time.After(rest):
+			case <-ctx.Done():
+				yield(Progress{}, ctx.Err())
+				return
+			}
+		}
+	}
+}
+
+type follower struct {
+	engine *Engine
+	id     string
+	after  int
+	// seen is the run as last read, and told as last told.
+	seen, told standing
+}
+
+// look reads what is new. behind is set if there is more.
+func (f *follower) look(ctx context.Context) (p Progress, behind bool, err error) {
+	m, err := f.engine.settledRun(ctx, f.id)
+	now := standingOf(m)
+	if errors.Is(err, store.ErrNotFound) || err == nil && f.seen != (standing{}) && f.seen.created != now.created {
+		return p, false, f.engine.Gone(f.id)
+	} else if err != nil {
+		return p, false, err
+	}
+	f.seen = now
+	if left := m.Totals.Events - f.after; left > 0 {
+		v, err := f.engine.View(ctx, f.id)
+		if err == nil {
+			p.Events, err = v.Events(ctx, f.after+1, min(left, followBatch))
+		}
+		if err != nil {
+			if _, readErr := f.engine.settledRun(ctx, f.id); errors.Is(readErr, store.ErrNotFound) {
+				err = f.engine.Gone(f.id)
+			}
+			return Progress{}, false, err
+		}
+		if f.after += len(p.Events); len(p.Events) < left {
+			return p, len(p.Events) > 0, nil
+		}
+	}
+	if now != f.told {
+		f.told, p.Metadata = now, &m
+	}
+	return p, false, nil
+}
+
+// Gone returns the error, which wraps ErrGone, that says what became of a run that is no longer stored.
+func (e *Engine) Gone(id string) error {
+	if job, ok := e.Job(id); ok && job.Failure != "" {
+		return goneError(job.Failure)
+	}
+	return goneError(fmt.Sprintf("run %q is no longer in the store: it was removed, or it was a fork that never came to its edit", id))
+}
