@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,39 +18,65 @@ import (
 
 func (a *app) ls() *cobra.Command {
 	var filter engine.Filter
-	var since, until string
+	var since, until, status string
+	statuses := []string{
+		string(run.StatusRunning), string(run.StatusOK), string(run.StatusFailed), string(run.StatusInterrupted), string(run.StatusNeedsInput),
+	}
 	c := &cobra.Command{
 		Use: "ls", Aliases: []string{"list"},
 		Short: "List runs, newest first",
+		Long: `List runs, newest first.
+
+--search finds TEXT, in any case and with no special characters, in a run's id,
+goal, command, prompts, replies, thinking, tool calls, decisions and errors. It
+shows each run's first match. The first search builds an index in the store.`,
 		Example: `  retake ls
   retake ls --search "out of stock" --since 7d
+  retake ls --status failed --model claude-sonnet-4-5
   retake ls --json | jq -r '.[].id'`,
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) (err error) {
-			now := time.Now()
-			if err := filter.SetPeriod(since, until, now); err != nil {
+		PreRunE: func(c *cobra.Command, _ []string) error {
+			if filter.Status = run.Status(status); c.Flags().Changed("status") && !slices.Contains(statuses, status) {
+				return fmt.Errorf("--status is one of %s, not %q", strings.Join(statuses, ", "), status)
+			}
+			if err := filter.SetPeriod(since, until, time.Now()); err != nil {
 				return fmt.Errorf("--%w", err)
 			}
-			runs, err := e.List(ctx, filter)
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.printRuns(runs)
-			case len(runs) > 0:
-				a.out.Runs(runs, now)
-			case filter == engine.Filter{}:
-				a.say(render.Plain, "No runs yet. Record one with: retake record -- python agent.py")
-			default:
-				a.say(render.Plain, "No run matches.")
-			}
 			return nil
-		}),
+		},
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error { return a.list(ctx, e, filter) }),
 	}
 	c.Flags().StringVar(&filter.Search, "search", "", "only runs that said or did this `TEXT`")
 	c.Flags().StringVar(&since, "since", "", "only runs from this `DATE` on: 2026-03-31, or an age such as 7d")
 	c.Flags().StringVar(&until, "until", "", "only runs up to and including this `DATE`")
+	c.Flags().StringVar(&status, "status", "", "only runs with this `STATUS`: "+strings.Join(statuses, ", "))
+	c.Flags().StringVar(&filter.Model, "model", "", "only runs whose model has exactly this `NAME`")
+	_ = c.RegisterFlagCompletionFunc("status", oneOf(statuses...)) // the flag exists
 	return c
+}
+
+func (a *app) list(ctx context.Context, e *engine.Engine, filter engine.Filter) error {
+	listed, err := e.Search(ctx, filter, !a.json, func(note string) { a.say(render.Plain, "%s", note) })
+	if err != nil {
+		return err
+	}
+	runs, hits := make([]run.Metadata, len(listed)), map[string]render.Hit{}
+	for i, l := range listed {
+		if runs[i] = l.Metadata; l.Hit != nil {
+			hits[l.Metadata.ID] = render.Hit{Event: l.Hit.Event, Before: l.Hit.Before, Match: l.Hit.Match, After: l.Hit.After}
+		}
+	}
+	switch {
+	case a.json:
+		return a.printRuns(runs)
+	case len(runs) > 0:
+		a.out.Found(runs, hits, time.Now())
+	case filter == engine.Filter{}:
+		a.say(render.Plain, "No runs yet. Record one with: retake record -- python agent.py")
+	default:
+		a.say(render.Plain, "No run matches.")
+	}
+	return nil
 }
 
 // printRuns prints an array of metadata.

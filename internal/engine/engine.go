@@ -4,10 +4,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/search"
 	"github.com/retake/retake/internal/session"
 	"github.com/retake/retake/internal/store"
 )
@@ -32,6 +34,7 @@ type Engine struct {
 	// These serve lists and searches, and read nothing until one is made.
 	catalog   *store.Catalog
 	genealogy genealogy
+	index     *search.Index
 
 	jobs jobTable
 	// sandboxWorks is set once a sandbox has been tried, and opened.
@@ -46,13 +49,14 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{host: host, store: host.Store, memory: newMemory(host.Store), catalog: host.Store.Catalog()}, nil
+	catalog := host.Store.Catalog()
+	return &Engine{host: host, store: host.Store, memory: newMemory(host.Store), catalog: catalog, index: search.New(host.Store, catalog)}, nil
 }
 
 // Close interrupts any jobs, and closes the store.
 func (e *Engine) Close() error {
 	e.StopJobs()
-	return e.store.Close()
+	return errors.Join(e.index.Close(), e.store.Close())
 }
 
 // A Run is a stored run, whole.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/store"
 )
 
 // A Filter chooses runs. Its zero value chooses all.
@@ -21,7 +22,17 @@ type Filter struct {
 	Model  string
 }
 
-// admits reports whether all of f but its Search chooses a run.
+// admitted returns the places in roll of the runs that all of f but its Search chooses.
+func (f *Filter) admitted(roll *store.Roll) []int {
+	places := make([]int, 0, len(roll.Runs))
+	for i, r := range roll.Runs {
+		if f.admits(&r.Metadata) {
+			places = append(places, i)
+		}
+	}
+	return places
+}
+
 func (f *Filter) admits(m *run.Metadata) bool {
 	return (f.Since.IsZero() || !m.CreatedAt.Before(f.Since)) && (f.Until.IsZero() || m.CreatedAt.Before(f.Until)) &&
 		(f.Status == "" || m.Status == f.Status) && (f.Model == "" || m.Model == f.Model)

@@ -3,11 +3,9 @@ package engine
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/store"
-	"github.com/retake/retake/internal/wire"
 )
 
 // A Listing is one page of runs.
@@ -35,57 +33,72 @@ type Listed struct {
 	Hit *Hit
 }
 
-// A Hit is a run's first match.
-type Hit struct {
-	Event                int
-	EventID              string
-	Before, Match, After string
-}
-
-// List returns all the runs that f chooses, newest first.
+// List returns all the runs that f chooses, newest first. What their metadata
+// refers to must not be changed.
 func (e *Engine) List(ctx context.Context, f Filter) ([]run.Metadata, error) {
-	roll, err := e.catalog.Roll(ctx)
-	if err != nil {
-		return nil, err
-	}
-	chosen, err := e.choose(ctx, roll, f)
-	runs := make([]run.Metadata, len(chosen))
-	for i, at := range chosen {
-		runs[i] = roll.Runs[at].Metadata
+	listed, err := e.Search(ctx, f, false, func(string) {})
+	runs := make([]run.Metadata, len(listed))
+	for i := range listed {
+		runs[i] = listed[i].Metadata
 	}
 	return runs, err
 }
 
-func (e *Engine) choose(ctx context.Context, roll *store.Roll, f Filter) (chosen []int, err error) {
-	for i, r := range roll.Runs {
-		found := f.admits(&r.Metadata)
-		if found && f.Search != "" {
-			if found, err = e.mentions(ctx, r.Metadata, strings.ToLower(f.Search)); err != nil {
-				return nil, err
-			}
-		}
-		if found {
-			chosen = append(chosen, i)
-		}
-	}
-	return chosen, nil
-}
-
-// Browse returns one page of runs.
+// Browse returns up to limit of the runs that f chooses, from offset on, in the
+// order of their families. A family, which is a base and depth first its forks,
+// stands where its newest chosen run would, and so does a fork among its siblings.
+//
+// Offset and limit count only chosen runs. Those of a run's bases that are not
+// among them stand above it as Context, up to the nearest eight.
+//
+// A search indexes for a moment at most, and tells of the rest in Unread.
 func (e *Engine) Browse(ctx context.Context, f Filter, offset, limit int) (Listing, error) {
 	all, err := e.forest(ctx)
 	if err != nil {
 		return Listing{}, err
 	}
-	chosen, err := e.choose(ctx, all.Roll, f)
-	l := Listing{Total: len(chosen), Stored: len(all.Runs), Models: all.models}
-	if offset = max(offset, 0); limit > 0 && limit < l.Total-offset {
+	l := Listing{Stored: len(all.Runs), Models: all.models}
+	chosen := f.admitted(all.Roll)
+	if f.Search != "" {
+		found, result, err := e.narrow(ctx, all.Roll, chosen, f.Search, patience(all.Roll))
+		if err != nil {
+			return Listing{}, err
+		}
+		chosen, l.Unread = found, result.Unread
+	}
+	l.Total, offset = len(chosen), max(offset, 0)
+	if limit > 0 && limit < l.Total-offset {
 		l.Next = offset + limit
 	}
-	for _, r := range all.page(chosen, offset, limit) {
-		l.Runs = append(l.Runs, Listed{Metadata: all.Runs[r.run].Metadata, Depth: r.depth, Context: r.context})
+	if l.Runs, err = e.listed(ctx, all.Roll, all.page(chosen, offset, limit), f.Search); err != nil {
+		return Listing{}, err
 	}
-	return l, err
+	return l, nil
+}
+
+// listed returns the runs of some rows, with their hits if text was searched for.
+func (e *Engine) listed(ctx context.Context, roll *store.Roll, rows []row, text string) ([]Listed, error) {
+	runs := make([]Listed, len(rows))
+	var found []*store.Summary
+	for i, r := range rows {
+		runs[i] = Listed{Metadata: roll.Runs[r.run].Metadata, Depth: r.depth, Context: r.context}
+		if text != "" && !r.context {
+			found = append(found, roll.Runs[r.run])
+		}
+	}
+	if len(found) == 0 {
+		return runs, nil
+	}
+	hits, err := e.index.Hits(ctx, found, text)
+	if err != nil {
+		return nil, searchError(err)
+	}
+	for i := range runs {
+		if !runs[i].Context {
+			runs[i].Hit, hits = hits[0], hits[1:]
+		}
+	}
+	return runs, nil
 }
 
 // Forks returns the direct forks of the run with exactly this id, oldest first.
@@ -101,58 +114,4 @@ func (e *Engine) Forks(ctx context.Context, id string) ([]run.Metadata, error) {
 		}
 	}
 	return forks, nil
-}
-
-// Find returns the numbers of a run's events that hold text.
-func (e *Engine) Find(ctx context.Context, id, text string) ([]int, error) {
-	events, err := e.store.Events(ctx, id)
-	var numbers []int
-	for _, event := range events {
-		if data, _ := store.EncodeEvent(event); strings.Contains(strings.ToLower(string(data)), strings.ToLower(text)) {
-			numbers = append(numbers, event.Number)
-		}
-	}
-	return numbers, err
-}
-
-// KeepIndexed keeps the list of runs ready, until ctx ends.
-func (e *Engine) KeepIndexed(ctx context.Context, warn func(string)) {
-	if _, err := e.forest(ctx); err != nil && ctx.Err() == nil {
-		warn(err.Error())
-	}
-	<-ctx.Done()
-}
-
-func (e *Engine) mentions(ctx context.Context, m run.Metadata, text string) (bool, error) {
-	found := false
-	look := func(s string) { found = found || strings.Contains(strings.ToLower(s), text) }
-	look(m.ID)
-	if m.Command != nil {
-		look(strings.Join(m.Command.Args, " "))
-	}
-	events, err := e.store.Events(ctx, m.ID)
-	if err != nil {
-		return false, err
-	}
-	source, scanner := e.store.Reader(), wire.NewScanner(&wire.Mask{})
-	for i := 0; i < len(events) && !found; i++ {
-		switch event := events[i]; {
-		case event.Exchange != nil:
-			body, err := source.Blob(ctx, event.Exchange.Request)
-			if err != nil {
-				return false, err
-			}
-			scanner.Scan(event.Exchange.Format, body).NewText(look)
-			reply := wire.ReadResponse(event.Exchange)
-			look(reply.Error)
-			for _, block := range reply.Content {
-				look(block.Text + block.Thinking)
-			}
-		case event.Tool != nil:
-			look(event.Tool.Name + "\n" + string(run.Canonical(event.Tool.Arguments)) + "\n" + event.Tool.Result.Text())
-		case event.Decision != nil:
-			look(event.Decision.Label + "\n" + event.Decision.Decision + "\n" + event.Decision.Reasoning)
-		}
-	}
-	return found, nil
 }

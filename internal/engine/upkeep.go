@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/retake/retake/internal/sandbox"
@@ -9,13 +11,24 @@ import (
 )
 
 // Remove removes the named runs, all or none, and returns their ids. Their
-// forks stay whole, and their content stays on disk until GC.
+// forks stay whole. Their text leaves the search index at once, and their
+// content stays on disk until GC.
 func (e *Engine) Remove(ctx context.Context, refs []string) ([]string, error) {
 	ids, err := e.resolve(ctx, refs)
 	if err != nil {
 		return nil, err
 	}
-	return ids, e.store.Remove(ctx, ids...)
+	if err := e.store.Remove(ctx, ids...); err != nil {
+		return nil, err
+	}
+	return ids, e.pruneIndex(ctx)
+}
+
+func (e *Engine) pruneIndex(ctx context.Context) error {
+	if err := e.store.PruneIndex(ctx); err != nil {
+		return fmt.Errorf("the search index may still hold the text of removed runs; run `retake gc`, or delete the store's index folder: %w", err)
+	}
+	return nil
 }
 
 func (e *Engine) resolve(ctx context.Context, refs []string) ([]string, error) {
@@ -57,6 +70,7 @@ func (e *Engine) GC(ctx context.Context) (c Collected, err error) {
 	if c.ScratchFolders, err = sandbox.Sweep(e.host.Scratch); err != nil {
 		return c, err
 	}
+	pruned := e.pruneIndex(ctx)
 	c.GCReport, err = e.store.GC(ctx)
-	return c, err
+	return c, errors.Join(err, pruned)
 }

@@ -35,6 +35,10 @@ type Backend interface {
 	// Has reports for each hash whether its blob is stored.
 	Has(ctx context.Context, hashes []run.Hash) ([]bool, error)
 
+	// Index opens the search index. If there is none it makes an empty one or,
+	// unless create is set, returns nil.
+	Index(ctx context.Context, create bool) (Index, error)
+
 	// Sweeper waits until no other Sweeper is open.
 	Sweeper(ctx context.Context) (Sweeper, error)
 	// Check describes any damage to the backend's own structures.

@@ -3,7 +3,9 @@ package render
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/units"
@@ -18,7 +20,16 @@ const (
 
 // Runs writes a table of runs, or nothing if there are none. Ids are never
 // clipped; a narrow screen loses the columns of models, tokens and events.
-func (p *Printer) Runs(runs []run.Metadata, now time.Time) {
+func (p *Printer) Runs(runs []run.Metadata, now time.Time) { p.Found(runs, nil, now) }
+
+// A Hit is where a search matched in a run: in an event or, if that is 0, in its metadata.
+type Hit struct {
+	Event                int
+	Before, Match, After string
+}
+
+// Found is Runs with a line below each run that has a hit under its id.
+func (p *Printer) Found(runs []run.Metadata, hits map[string]Hit, now time.Time) {
 	defer p.flush()
 	if len(runs) == 0 {
 		return
@@ -56,7 +67,39 @@ func (p *Printer) Runs(runs []run.Metadata, now time.Time) {
 	}
 	for i, row := range rows {
 		p.print(row, goals[i].clip(max(p.width-row.width(), minGoalWidth/2)))
+		if i == 0 {
+			continue
+		}
+		if hit, ok := hits[runs[i-1].ID]; ok {
+			p.printHit(hit)
+		}
 	}
+}
+
+// printHit writes a match on one line, with as much before it as leaves it in view.
+func (p *Printer) printHit(h Hit) {
+	lead := dim("  run: ")
+	if h.Event > 0 {
+		lead = dim("  event " + strconv.Itoa(h.Event) + ": ")
+	}
+	before := oneLine(normal, h.Before)
+	for rest := []rune(h.Before); before.width() > (p.width-lead.width())/3; {
+		rest = rest[1:]
+		before = oneLine(normal, ellipsis+string(rest))
+	}
+	p.printClipped(lead, before, oneLine(boldYellow, h.Match), oneLine(normal, h.After))
+}
+
+// oneLine is gist for a piece of a line: white space at its ends still counts.
+func oneLine(s style, recorded string) text {
+	line := gist(s, recorded)
+	if strings.TrimLeftFunc(recorded, unicode.IsSpace) != recorded && !line.isEmpty() {
+		line = join(spaces(1), line)
+	}
+	if strings.TrimRightFunc(recorded, unicode.IsSpace) != recorded {
+		line = join(line, spaces(1))
+	}
+	return line
 }
 
 // origin says what a fork came from, and nothing of another run.

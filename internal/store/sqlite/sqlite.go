@@ -1,6 +1,6 @@
 // Package sqlite keeps a store in one private folder, which many processes may
-// use at once. The folder holds retake.db with SQLite's -wal and -shm files, and
-// locks/. Anything else in it is left alone.
+// use at once. The folder holds retake.db with SQLite's -wal and -shm files,
+// locks/ and index/. Anything else in it is left alone.
 package sqlite
 
 import (
