@@ -74,6 +74,16 @@ func (o *object) exchange(x *run.Exchange, request []byte, showRequest bool, ext
 	o.set("response", body(x, x.Response, func() any { return wire.ReadResponse(x) }))
 }
 
+// RequestHash returns an exchange's request_hash, as [Event] writes it.
+func RequestHash(e run.Event, request []byte) string {
+	var format run.Format
+	var exported string
+	if json.Unmarshal(e.Extra["format"], &format) == nil && IsWireFormat(format) && json.Unmarshal(e.Extra["request_hash"], &exported) == nil {
+		return exported
+	}
+	return run.SumJSON(request).String()
+}
+
 // IsWireFormat reports whether f is a format in which calls are recorded, as
 // opposed to imported from a JSON run.
 func IsWireFormat(f run.Format) bool {

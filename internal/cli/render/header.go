@@ -4,7 +4,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -39,7 +38,7 @@ func (p *Printer) printHeader(m run.Metadata) {
 	p.printWhole(nil, list(spaces(2), title...))
 	p.printFact("error", prose(red, m.Error))
 	if m.Command != nil {
-		p.printFact("command", name(normal, commandLine(m.Command.Args)))
+		p.printFact("command", name(normal, m.Command.Line()))
 		p.printFact("folder", name(normal, m.Command.Dir))
 	} else {
 		p.printFact("workflow", name(normal, m.Workflow))
@@ -124,20 +123,6 @@ func usage(u run.Usage) text {
 	}
 	counts := plain(humanize.Comma(u.Input()) + " in, " + humanize.Comma(u.OutputTokens) + " out")
 	return list(dim(" · "), counts, list(dim(", "), cache...))
-}
-
-// commandLine writes arguments as a POSIX shell would take them.
-func commandLine(args []string) string {
-	special := func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@%+,", r)
-	}
-	quoted := make([]string, len(args))
-	for i, arg := range args {
-		if quoted[i] = arg; arg == "" || strings.ContainsFunc(arg, special) {
-			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }
 
 func moment(t time.Time) string { return t.Format("2006-01-02 15:04:05 MST") }

@@ -56,7 +56,7 @@ func (p *Printer) Found(runs []run.Metadata, hits map[string]Hit, now time.Time)
 		}
 		goal := gist(normal, m.Goal)
 		if goal.isEmpty() && m.Command != nil {
-			goal = name(faint, commandLine(m.Command.Args))
+			goal = name(faint, m.Command.Line())
 		}
 		goals = append(goals, list(dim(" · "), origin(m), goal))
 	}

@@ -1,0 +1,155 @@
+// Shows the event that the address names, and keeps the two in step.
+
+import { cardAt, loadCard, markSelection, selected, showCard, spotOf } from "./cards.js";
+import { all, ask, askHTML, isOffline, on, one, report, toast } from "./dom.js";
+import { settle } from "./parts.js";
+
+let inspecting = new AbortController();
+
+/** Whether the reader has opened or closed each kind of section. @type {Map<string, boolean>} */
+const sectionStates = new Map();
+
+/** What the page shows when its address names no event. @type {URLSearchParams | undefined} */
+let firstPlace;
+
+/**
+ * Selects a card's event, on the tab that is open.
+ * @param {HTMLElement | null} card
+ * @param {boolean} [passing] it is one of many, which Back need not go through
+ * @returns {Promise<void>}
+ */
+export async function choose(card, passing = false) {
+  if (!(card instanceof HTMLAnchorElement)) return;
+  const address = new URL(card.href);
+  const now = new URLSearchParams(location.search);
+  for (const name of now.get("tab") === "fork" ? [] : ["tab", "path"]) {
+    const value = now.get(name);
+    if (value) address.searchParams.set(name, value);
+  }
+  markSelection(spotOf(card));
+  showCard(card);
+  card.focus({ preventScroll: true });
+  await visit(address, passing, card.dataset.number);
+}
+
+/**
+ * @param {URL} address a place on this page
+ * @param {boolean} [passing]
+ * @param {string} [number] the event's, if known, which the server finds sooner than an id
+ * @returns {Promise<void>}
+ */
+export async function visit(address, passing = false, number = undefined) {
+  if (address.search !== location.search) history[passing ? "replaceState" : "pushState"](null, "", address);
+  await inspect(number);
+}
+
+/**
+ * Loads the inspector for the page's address.
+ * @param {string} [number]
+ * @returns {Promise<void>}
+ */
+export async function inspect(number) {
+  const [stage, pane] = [one("#stage"), one("#pane")];
+  const place = new URLSearchParams(location.search);
+  if (!stage || !pane) return;
+  one("#stray")?.remove();
+  stage.classList.toggle("chosen", place.has("event"));
+  if (!place.has("event")) firstPlace?.forEach((value, name) => place.set(name, value));
+  if (number) place.set("event", number);
+  if (!place.has("event")) return;
+
+  inspecting.abort();
+  const { signal } = (inspecting = new AbortController());
+  pane.setAttribute("aria-busy", "true");
+  try {
+    const content = isOffline() ? storedInspector(place) : await askHTML(`${stage.dataset.parts}?${place}`, signal);
+    if (signal.aborted) return;
+    const hadFocus = pane.contains(document.activeElement);
+    pane.replaceChildren(content);
+    if (hadFocus) one(".tabs [aria-current]")?.focus();
+    await adopt(stage.classList.contains("chosen"));
+  } finally {
+    if (!signal.aborted) pane.removeAttribute("aria-busy");
+  }
+}
+
+/**
+ * @param {URLSearchParams} place
+ * @returns {Node} the inspector that an offline file holds for it
+ */
+function storedInspector(place) {
+  const side = one(".paired") ? (place.get("side") ?? "fork") : "";
+  const ref = place.get("event");
+  const templates = /** @type {HTMLTemplateElement[]} */ (all(`template[data-side="${CSS.escape(side)}"]`));
+  const tabs = templates.filter((t) => t.dataset.event === ref || t.dataset.number === ref);
+  const found = tabs.find((t) => t.dataset.tab === (place.get("tab") ?? "")) ?? tabs[0];
+  if (!found) throw new Error(`This run has no event ${ref}.`);
+  return found.content.cloneNode(true);
+}
+
+/**
+ * Readies the inspector that is now in the page.
+ * @param {boolean} scroll whether to bring its card into view
+ * @returns {Promise<void>}
+ */
+async function adopt(scroll) {
+  const inspector = one("#inspector");
+  if (!inspector?.dataset.number) return;
+  for (const section of all("details[data-key]", inspector)) {
+    section.toggleAttribute("open", sectionStates.get(section.dataset.key ?? "") ?? section.hasAttribute("open"));
+  }
+  settle(inspector);
+  document.dispatchEvent(new Event("inspectorload"));
+  const spot = spotOf(inspector);
+  const moved = spot.side !== selected().side || spot.number !== selected().number;
+  markSelection(spot);
+  const card = moved && scroll ? (cardAt(spot) ?? (await loadCard(spot))) : null;
+  if (card && inspector.isConnected) showCard(card);
+}
+
+/**
+ * Selects an event by its number.
+ * @param {import("./cards.js").Spot} spot
+ * @returns {Promise<void>}
+ */
+export async function jump(spot) {
+  await choose(await loadCard(spot));
+}
+
+/** @param {Promise<string>} text */
+async function copy(text) {
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(await text);
+  } else { // a page that is neither on loopback nor behind HTTPS has no clipboard object
+    const value = await text;
+    document.addEventListener("copy", (event) => {
+      event.clipboardData?.setData("text/plain", value);
+      event.preventDefault();
+    }, { once: true });
+    if (!document.execCommand("copy")) throw new Error("The browser did not allow the copy.");
+  }
+  toast("Copied.");
+}
+
+export function startInspector() {
+  on("click", '#stage a[href^="?"]', (link, event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    return link.matches(".card") ? choose(link) : visit(new URL(/** @type {HTMLAnchorElement} */ (link).href));
+  });
+  on("click", "details[data-key] > summary", (summary) => {
+    const section = /** @type {HTMLDetailsElement} */ (summary.parentElement);
+    sectionStates.set(section.dataset.key ?? "", !section.open);
+  });
+  on("click", "[data-copy]", (button) => copy(Promise.resolve(button.dataset.copy ?? "")));
+  on("click", "[data-copy-from]", (button) => copy(ask(button.dataset.copyFrom ?? "").then((response) => response.text())));
+  let shown = location.search;
+  document.addEventListener("inspectorload", () => (shown = location.search));
+  addEventListener("popstate", () => location.search !== shown && report(inspect())); // else only the fragment moved
+  document.addEventListener("partload", () => markSelection());
+
+  const chosen = Boolean(one("#stage.chosen"));
+  const { event, side } = one("#inspector")?.dataset ?? {};
+  if (event) firstPlace = new URLSearchParams(side ? { event, side } : { event });
+  report(isOffline() && location.search ? inspect() : adopt(chosen));
+}

@@ -1,0 +1,18 @@
+// Starts what the page has.
+
+import { one } from "./dom.js";
+import { startFind } from "./find.js";
+import { startForms } from "./forms.js";
+import { startInspector } from "./inspector.js";
+import { startKeys } from "./keys.js";
+import { restoreLayout, startLayout } from "./layout.js";
+import { startList } from "./list.js";
+import { startOverview } from "./overview.js";
+import { startParts } from "./parts.js";
+
+restoreLayout();
+document.addEventListener("DOMContentLoaded", () => {
+  const stage = [startForms, startInspector, startOverview, startFind];
+  for (const start of [startLayout, startParts, startKeys, ...(one("#stage") ? stage : one("#results") ? [startList] : [])]) start();
+  document.body.dataset.ready = "";
+});

@@ -1,0 +1,129 @@
+// Keeps a run's summary and events up to date: while it is recorded, and once a long comparison is whole.
+
+import { cardAt, loadCard, markSelection, selected, showCard, spotOf } from "./cards.js";
+import { all, askHTML, on, one, post, report } from "./dom.js";
+import { choose, inspect, jump } from "./inspector.js";
+import { settle } from "./parts.js";
+
+/** The least time between two refreshes, in milliseconds. */
+const refreshPause = 150;
+
+/** @type {EventSource[]} */
+let streams = [];
+let refreshing = false;
+let stale = false;
+
+/** Loads the overview again. Calls that come meanwhile add up to one more. */
+export async function refresh() {
+  stale = true;
+  if (refreshing) return;
+  refreshing = true;
+  try {
+    while (stale) {
+      stale = false;
+      await replaceOverview();
+      await new Promise((resolve) => setTimeout(resolve, refreshPause));
+    }
+  } finally {
+    refreshing = false;
+  }
+}
+
+/** @returns {HTMLElement | undefined} the first card that the reader can see */
+function topCard() {
+  const top = one("#events")?.getBoundingClientRect().top ?? 0;
+  const seen = (/** @type {HTMLElement} */ e) => e.checkVisibility() && e.getBoundingClientRect().bottom > top;
+  const chunk = all(".chunk").find(seen);
+  return chunk && all(".card", chunk).find(seen);
+}
+
+async function replaceOverview() {
+  const address = new URL(one("#overview")?.dataset.overview ?? "", location.href);
+  const awaited = Boolean(one("#stage.chosen")) && !cardAt(selected()) && Boolean(one("#overview[data-partial]"));
+  const first = topCard();
+  const near = awaited || !first ? selected() : spotOf(first);
+  address.searchParams.set("side", near.side);
+  address.searchParams.set("near", String(near.number));
+  const fresh = one("#overview", await askHTML(address.href));
+  const [old, list] = [one("#overview"), one("#events")];
+  if (!fresh || !old || !list) return;
+
+  const ended = old.dataset.status === "running" && fresh.dataset.status !== "running";
+  const following = old.dataset.status === "running" && list.scrollHeight - list.scrollTop - list.clientHeight < 60;
+  const anchor = topCard();
+  const [anchorTop, scrolled] = [anchor?.getBoundingClientRect().top ?? 0, list.scrollTop];
+  const focused = /** @type {HTMLElement | null} */ (document.activeElement?.closest("#overview .card") ?? null);
+  for (const details of all("details[id]", old)) one(`#${details.id}`, fresh)?.toggleAttribute("open", details.hasAttribute("open"));
+  // A part that is slow to make stays until its successor is there, as do the reader's half-typed words.
+  const [strip, waiting] = [one("#strip", old), one(".strip.waiting", fresh)];
+  if (strip && waiting) waiting.replaceChildren(...strip.children);
+  if (old.dataset.status === fresh.dataset.status && one("#resume", old)) one("#resume", fresh)?.replaceWith(one("#resume", old) ?? "");
+
+  old.replaceWith(fresh);
+  settle(fresh);
+  markSelection();
+  const events = one("#events") ?? list;
+  const same = anchor && scrolled > 0 ? cardAt(spotOf(anchor)) : null;
+  events.scrollTop = scrolled;
+  if (same) events.scrollTop += same.getBoundingClientRect().top - anchorTop;
+  if (following) one("#ending")?.scrollIntoView({ block: "nearest" });
+  if (focused) cardAt(spotOf(focused))?.focus({ preventScroll: true });
+  if (ended) one("#resume textarea")?.focus();
+  follow();
+  document.dispatchEvent(new Event("overviewload"));
+
+  const card = awaited ? await loadCard(selected()) : null;
+  if (card) showCard(card);
+  if (!one("#inspector[data-number]")) await choose(one("#divergence + .row .card:last-child") ?? one("#events > .chunk .card"), true);
+  else if ((ended || awaited) && !one("#fork")) await inspect(String(selected().number));
+}
+
+/** Listens to the runs that are live, and to no others. */
+function follow() {
+  const live = all("[data-stream]");
+  if (streams.length === live.length && streams.every((stream) => stream.readyState !== EventSource.CLOSED)) return;
+  streams.forEach((stream) => stream.close());
+  // A browser allows a server six connections, so a page that nobody sees holds none.
+  streams = document.hidden ? [] : live.map((run) => {
+    const stream = new EventSource(run.dataset.stream ?? "");
+    for (const type of ["event", "run"]) stream.addEventListener(type, () => report(refresh()));
+    stream.addEventListener("end", () => {
+      stream.close();
+      report(refresh());
+    });
+    stream.addEventListener("gone", () => location.reload());
+    return stream;
+  });
+}
+
+/** @returns {Promise<void>} */
+export async function nextTrouble() {
+  const troubles = (one("#strip")?.dataset.troubles ?? "").split(" ").filter(Boolean).map(Number);
+  const number = troubles.find((n) => n > selected().number) ?? troubles[0];
+  if (number) return jump({ side: "", number });
+  const failed = all(".card.failed, .card:has(.badge.red)"); // a comparison has no strip
+  return choose(failed[failed.findIndex((card) => card.hasAttribute("aria-current")) + 1] ?? failed[0] ?? null);
+}
+
+export function startOverview() {
+  on("click", "[data-jump]", (bar) => jump({ side: "", number: Number(bar.dataset.jump) }));
+  on("click", "#next-trouble, .troubles", nextTrouble);
+  on("click", "[data-cancel]", async (button) => {
+    button.toggleAttribute("disabled", true);
+    try {
+      await post(button.dataset.cancel ?? "", {});
+    } finally {
+      await refresh();
+    }
+  });
+  on("click", "body", (_, event) => {
+    for (const menu of all(".menu[open]")) if (!menu.contains(/** @type {Node} */ (event.target))) menu.removeAttribute("open");
+  });
+  on("toggle", ".menu[open]", (menu) => one("input", menu)?.focus());
+  document.addEventListener("visibilitychange", () => {
+    streams.forEach((stream) => stream.close());
+    follow();
+  });
+  follow();
+  if (one("#overview[data-partial]")) report(refresh());
+}

@@ -1,0 +1,76 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/run"
+)
+
+// A banner stands where two runs part. If one is a fork of the other, it shows the edit.
+type banner struct {
+	Number int
+	// Fork names the run that has the edit.
+	Fork    string
+	Changes []change
+}
+
+func (s *scene) banner(ctx context.Context) (*banner, error) {
+	first, edit := s.alignment.Rows[s.divergence()], s.alignment.Edit
+	if edit == nil {
+		return &banner{Number: cmp.Or(first.B, first.A).Number}, nil
+	}
+	b, original := &banner{Number: edit.At, Fork: edit.Fork}, s.base
+	if edit.Fork == s.base.Metadata.ID {
+		original = s.fork
+	}
+	e, err := original.Event(ctx, strconv.Itoa(edit.At))
+	if err != nil && !errors.Is(err, engine.ErrNotFound) { // an imported fork may name any event
+		return nil, err
+	}
+	add := func(title, recorded, edited string) {
+		if original == s.fork {
+			recorded, edited = edited, recorded
+		}
+		b.Changes = append(b.Changes, newChange(title, recorded, edited))
+	}
+	switch {
+	case e.Tool != nil && edit.Output != nil:
+		add("Result of "+e.Tool.Name, e.Tool.Result.Text(), *edit.Output)
+	case e.Tool != nil && edit.Error != nil:
+		add(e.Tool.Name+" fails", e.Tool.Result.Text(), *edit.Error)
+	case e.Decision != nil && edit.Decision != nil:
+		add("Decision", e.Decision.Decision, *edit.Decision)
+	}
+	for _, f := range edit.Changes {
+		b.Changes = append(b.Changes, fieldChange(f))
+	}
+	if edit.System != nil {
+		b.Changes = append(b.Changes, s.settingChange("System prompt", diff.FieldSystem, *edit.System))
+	}
+	if edit.Model != "" && !(edit.Model == original.Metadata.Model && len(b.Changes) > 0) {
+		b.Changes = append(b.Changes, s.settingChange("Model", diff.FieldModel, edit.Model))
+	}
+	return b, nil
+}
+
+// settingChange shows a new model or system prompt against the one that it
+// replaced, or by itself until a model call has had it.
+func (s *scene) settingChange(title, field, value string) change {
+	for _, r := range s.alignment.Rows {
+		if r.Status != diff.Changed || r.A.Type != run.TypeLLMCall {
+			continue
+		}
+		if i := slices.IndexFunc(r.Changes, func(f diff.FieldChange) bool { return f.Field == field }); i >= 0 {
+			c := fieldChange(r.Changes[i])
+			c.Title = title
+			return c
+		}
+	}
+	return newChange(title, "", value)
+}

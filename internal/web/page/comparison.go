@@ -1,0 +1,131 @@
+package page
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/run"
+)
+
+// A comparison is two runs side by side.
+type comparison struct {
+	Outcomes [2]outcome
+	Measures []measure
+
+	Shared       int
+	SharedOpen   bool
+	SharedChunks []chunk
+	Chunks       []chunk
+	// Changed, Removed and Added count rows.
+	Changed, Removed, Added int
+	// Partial is set if the rows stop short, and Same if no event differs.
+	Partial, Same bool
+
+	Files []fileChange
+	// MoreFiles counts those that Files leaves out.
+	MoreFiles int
+}
+
+// A row is an event of each run, or of one.
+type row struct {
+	Status     diff.Status
+	Base, Fork *card
+	// Banner is set on the row at which the runs part, and After from there on.
+	Banner *banner
+	After  bool
+}
+
+func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err error) {
+	a := s.alignment
+	c = &comparison{Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && s.fork.Metadata.Status != run.StatusRunning}
+	for i, on := range []side{sideBase, sideFork} {
+		if c.Outcomes[i], err = s.outcome(ctx, on); err != nil {
+			return nil, err
+		}
+	}
+	c.Measures = s.measures(c.Outcomes[0].runFacts, c.Outcomes[1].runFacts)
+	for _, r := range a.Rows {
+		switch r.Status {
+		case diff.Changed:
+			c.Changed++
+		case diff.Removed:
+			c.Removed++
+		case diff.Added:
+			c.Added++
+		}
+	}
+	nearShared := -1
+	if c.SharedOpen = s.place.event != "" && near.number > 0 && near.number <= a.Shared; c.SharedOpen {
+		nearShared = near.number - 1
+	}
+	if c.SharedChunks, err = s.chunks(ctx, ofShared, a.Shared, nearShared); err != nil {
+		return nil, err
+	}
+	if c.Chunks, err = s.chunks(ctx, ofRows, len(a.Rows), max(0, s.rowOf(near))); err != nil {
+		return nil, err
+	}
+	c.Files, err = s.endFiles(ctx)
+	c.MoreFiles = len(a.Files) - len(c.Files)
+	return c, err
+}
+
+// divergence returns the index of the first row that differs or has the edit, or -1.
+func (s *scene) divergence() int {
+	edit := s.alignment.Edit
+	return slices.IndexFunc(s.alignment.Rows, func(r diff.Row) bool {
+		return r.Status != diff.Same || edit != nil && edit.At > 0 && r.A.Number >= edit.At
+	})
+}
+
+// rowOf returns the index of the row that holds an event, or -1.
+func (s *scene) rowOf(at spot) int {
+	return slices.IndexFunc(s.alignment.Rows, func(r diff.Row) bool {
+		step := stepOn(r, at.side)
+		return step != nil && step.Number == at.number
+	})
+}
+
+func stepOn(r diff.Row, on side) *diff.Step {
+	if on == sideBase {
+		return r.A
+	}
+	return r.B
+}
+
+func (s *scene) row(r diff.Row) row {
+	return row{Status: r.Status, Base: s.cell(r, sideBase, diff.Delete), Fork: s.cell(r, sideFork, diff.Insert)}
+}
+
+// cell returns one side of a row. Its changed fields, with the words marked,
+// stand in place of their gist.
+func (s *scene) cell(r diff.Row, on side, own diff.Op) *card {
+	const fieldsShown = 4
+	step := stepOn(r, on)
+	if step == nil {
+		return nil
+	}
+	c := s.card(on, *step.Event)
+	if r.Status != diff.Changed {
+		return &c
+	}
+	for _, f := range r.Changes[:min(len(r.Changes), fieldsShown)] {
+		switch f.Field {
+		case diff.FieldPrompt:
+			c.Prompt = ""
+		case diff.FieldArguments, diff.FieldReply:
+			c.Given = ""
+		case diff.FieldThinking:
+			if strings.HasPrefix(c.Given, thinks) {
+				c.Given = ""
+			}
+		case diff.FieldResult, diff.FieldError, diff.FieldCalls, diff.FieldDecision, diff.FieldValue:
+			c.Outcome = ""
+		}
+		if words := shorten(diff.Fold(f.Spans, rowContext), own, 2*gistLength); len(words) > 0 {
+			c.Changes = append(c.Changes, wordChange{gist(f.Field), words})
+		}
+	}
+	return &c
+}

@@ -1,0 +1,191 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"html/template"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/snapshot"
+	"github.com/retake/retake/internal/units"
+	"github.com/retake/retake/internal/web/markup"
+)
+
+const (
+	// maxEntries bounds a folder's listing, and maxChanges a list of changed files.
+	maxEntries, maxChanges = 2000, 200
+	// maxShownFile is the size above which a file is only offered as a download.
+	maxShownFile = 16 << 20
+)
+
+// A filesTab shows the run's folder at an event.
+type filesTab struct {
+	// Remark says why there is nothing more to show.
+	Remark string
+	// Changes is what the step changed, less MoreChanges.
+	Changes     []fileChange
+	MoreChanges int
+	Top         bool
+
+	// Crumbs leads from the top folder to the open path.
+	Crumbs      []link
+	Entries     []entry
+	MoreEntries int
+
+	File *openFile
+}
+
+type entry struct {
+	Name, Address, Detail string
+	Folder                bool
+	// Status is set if the step changed it, or something in it.
+	Status string
+}
+
+type openFile struct {
+	Size string
+	// Source is the address of its bytes, and Edit that of the form that forks with it changed.
+	Source, Edit string
+	Change       *change
+	Content      block
+}
+
+func (p *panel) files(ctx context.Context, open string) (*filesTab, error) {
+	folder, err := p.view.Folder(ctx, p.event)
+	if err != nil || folder.After.IsZero() {
+		return &filesTab{Remark: "This run was recorded without its files. A run made by retake record has the folder at every step."}, err
+	}
+	changes, err := p.engine.Changes(ctx, cmp.Or(folder.Before, folder.After), folder.After)
+	if err != nil {
+		return nil, err
+	}
+	tab := &filesTab{Top: open == ""}
+	if tab.Top {
+		tab.MoreChanges = max(0, len(changes)-maxChanges)
+		if tab.Changes, err = p.fileChanges(ctx, changes, func(path string) string { return p.at.on("", path).part("file-diff") }); err != nil {
+			return nil, err
+		}
+	}
+	if p.offline {
+		tab.Remark = "This file holds what each step changed. An archive holds the whole folder."
+		return tab, nil
+	}
+	tab.Crumbs = []link{{"folder", p.at.on(tabFiles, "").query()}}
+	for end := range len(open) + 1 {
+		if open != "" && (end == len(open) || open[end] == '/') {
+			tab.Crumbs = append(tab.Crumbs, link{gist(path.Base(open[:end])), p.at.on(tabFiles, open[:end]).query()})
+		}
+	}
+	found, err := p.engine.Entry(ctx, folder.After, open)
+	switch {
+	case errors.Is(err, engine.ErrNotFound):
+		tab.Remark = "The folder has no such file at this event."
+		return tab, nil
+	case err != nil:
+		return nil, err
+	case found.Kind == run.KindDir:
+		return tab, p.listFolder(ctx, tab, open, found, changes)
+	}
+	tab.File, err = p.openFile(ctx, open, found, changes)
+	return tab, err
+}
+
+func (p *panel) listFolder(ctx context.Context, tab *filesTab, at string, folder run.Entry, changes []snapshot.Change) error {
+	tree, err := p.engine.Tree(ctx, folder)
+	if err != nil {
+		return err
+	}
+	prefix, touched := strings.TrimPrefix(at+"/", "/"), map[string]string{}
+	for _, c := range changes {
+		if below, ok := strings.CutPrefix(c.Path, prefix); ok {
+			name, _, deeper := strings.Cut(below, "/")
+			if touched[name] == "" && deeper {
+				touched[name] = "changed"
+			} else if !deeper {
+				touched[name] = changeStatus(c)
+			}
+		}
+	}
+	tree = slices.Clone(tree)
+	slices.SortStableFunc(tree, func(a, b run.Entry) int { return cmp.Compare(rank(a), rank(b)) })
+	tab.MoreEntries = max(0, len(tree)-maxEntries)
+	for _, e := range tree[:len(tree)-tab.MoreEntries] {
+		row := entry{Name: gist(e.Name), Address: p.at.on(tabFiles, prefix+e.Name).query(), Folder: e.Kind == run.KindDir, Status: touched[e.Name]}
+		switch e.Kind {
+		case run.KindFile:
+			row.Detail = units.Size(e.Size)
+		case run.KindLink:
+			row.Detail = "→ " + gist(e.Target)
+		}
+		tab.Entries = append(tab.Entries, row)
+	}
+	if len(tree) == 0 {
+		tab.Remark = "The folder is empty."
+	}
+	return nil
+}
+
+// rank puts folders first.
+func rank(e run.Entry) int {
+	if e.Kind == run.KindDir {
+		return 0
+	}
+	return 1
+}
+
+func (p *panel) openFile(ctx context.Context, name string, e run.Entry, changes []snapshot.Change) (*openFile, error) {
+	if e.Kind == run.KindLink {
+		return &openFile{Content: block{Remark: "A link to " + gist(e.Target)}}, nil
+	}
+	f := &openFile{Size: units.Size(e.Size), Source: p.fileAddress(name), Content: block{Remark: "The file is too large to show."}}
+	if e.Size > maxShownFile {
+		return f, nil
+	}
+	data, err := p.engine.ReadFile(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	text, isText := asText(data)
+	if picture, ok := markup.Picture(data); ok {
+		f.Content = block{Body: picture}
+	} else if !isText {
+		f.Content = block{Remark: "The file is not text."}
+	} else if text == "" {
+		f.Content = block{Remark: "The file is empty."}
+	} else {
+		f.Content = p.longText(text, ofFile, func(text string) template.HTML { return markup.Code(name, text) })
+	}
+	if isText && p.canEditFiles(ctx) {
+		f.Edit = p.at.on(tabFork, name).query()
+	}
+	if i := slices.IndexFunc(changes, func(c snapshot.Change) bool { return c.Path == name }); i >= 0 && changes[i].Old != nil {
+		c, err := p.diffOf(ctx, changes[i])
+		return &openFile{f.Size, f.Source, f.Edit, &c, f.Content}, err
+	}
+	return f, nil
+}
+
+func (p *panel) fileAddress(name string) string {
+	return p.api() + "/files/" + (&url.URL{Path: name}).EscapedPath()
+}
+
+// fileContent returns the text of a file as it was at the event.
+func (p *panel) fileContent(ctx context.Context, name string) ([]byte, error) {
+	folder, err := p.view.Folder(ctx, p.event)
+	if err != nil {
+		return nil, err
+	}
+	e, err := p.engine.Entry(ctx, folder.After, name)
+	if err != nil || e.Kind != run.KindFile || e.Size > maxShownFile {
+		return nil, err
+	}
+	data, err := p.engine.ReadFile(ctx, e)
+	text, _ := asText(data)
+	return []byte(text), err
+}

@@ -1,0 +1,106 @@
+package page
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/run"
+)
+
+const (
+	listLength = 50
+	// maxIndent is the depth beyond which forks stand no further in.
+	maxIndent = 4
+)
+
+// A list is one page of the runs that a filter chooses.
+type list struct {
+	engine.Listing
+	Search, Model, Since, Until string
+	Status                      run.Status
+	Statuses                    []run.Status
+	Filtered                    bool
+	// Problem says what is wrong with the filter.
+	Problem string
+	Rows    []listRow
+	// Changing is set if the page will soon be out of date.
+	Changing bool
+	// Newest and Older are the addresses of the first page and the next, where those are others.
+	Newest, Older string
+	Prices        string
+}
+
+type listRow struct {
+	runFacts
+	Depth   int
+	Context bool
+	Hit     *engine.Hit
+	// Open leads to the run, at the hit if it has one.
+	Open string
+}
+
+func (p *Pages) listPage(r *http.Request) (document, error) {
+	l, err := p.list(r)
+	d := document{Title: "Runs", Body: "list", Data: l}
+	if l.Problem != "" {
+		d.status = http.StatusBadRequest
+	}
+	return d, err
+}
+
+func (p *Pages) listPart(r *http.Request) (fragment, error) {
+	l, err := p.list(r)
+	return fragment{"results", l}, err
+}
+
+func (p *Pages) list(r *http.Request) (l list, err error) {
+	q := r.URL.Query()
+	l = list{
+		Search: strings.TrimSpace(q.Get("search")), Status: run.Status(q.Get("status")), Model: q.Get("model"), Since: q.Get("since"), Until: q.Get("until"),
+		Statuses: []run.Status{run.StatusRunning, run.StatusOK, run.StatusFailed, run.StatusInterrupted, run.StatusNeedsInput},
+	}
+	filter := engine.Filter{Search: l.Search, Status: l.Status, Model: l.Model}
+	if err := filter.SetPeriod(l.Since, l.Until, time.Now()); err != nil {
+		l.Problem = sentence(err.Error())
+	} else if l.Status != "" && !slices.Contains(l.Statuses, l.Status) {
+		l.Problem = sentence(fmt.Sprintf("%q is not a status", l.Status))
+	}
+	if l.Filtered = filter != (engine.Filter{}); l.Problem != "" {
+		return l, nil
+	}
+	offset := whole(q, "offset")
+	if l.Listing, err = p.engine.Browse(r.Context(), filter, offset, listLength); err != nil {
+		return l, err
+	}
+	l.Rows = p.listRows(r.Context(), l.Listing)
+	l.Changing = l.Search != "" && l.Unread > 0 || slices.ContainsFunc(l.Rows, func(r listRow) bool { return r.Status == run.StatusRunning })
+	page := func(offset string) string {
+		return "/" + query("search", l.Search, "status", string(l.Status), "model", l.Model, "since", l.Since, "until", l.Until, "offset", offset)
+	}
+	if offset > 0 {
+		l.Newest = page("")
+	}
+	if l.Next > 0 {
+		l.Older = page(strconv.Itoa(l.Next))
+	}
+	l.Prices, _ = p.engine.Prices() // a server with a bad table does not start
+	return l, nil
+}
+
+func (p *Pages) listRows(ctx context.Context, listing engine.Listing) []listRow {
+	rows := make([]listRow, len(listing.Runs))
+	for i, r := range listing.Runs {
+		at := place{run: r.Metadata.ID}
+		if r.Hit != nil && r.Hit.Event > 0 {
+			at = at.at("", run.Event{ID: r.Hit.EventID, Number: r.Hit.Event})
+		}
+		rows[i] = listRow{runFacts: p.facts(ctx, r.Metadata), Depth: min(r.Depth, maxIndent), Context: r.Context, Hit: r.Hit, Open: at.address()}
+	}
+	return rows
+}

@@ -1,0 +1,134 @@
+package page
+
+import (
+	"context"
+	"fmt"
+	"html/template"
+	"math"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/units"
+	"github.com/retake/retake/internal/web/markup"
+	"github.com/retake/retake/internal/wire"
+)
+
+// An outcome is how one of two compared runs ended.
+type outcome struct {
+	runFacts
+	Side side
+	// Role is "base" or "fork" if the runs are that to each other, and else "A" or "B".
+	Role string
+	// Alone is the address of the run by itself.
+	Alone string
+	// Decision is its last one, and Answer its last words. Each leads to its event.
+	Decision *link
+	Answer   template.HTML
+	AnswerAt string
+	Error    string
+}
+
+func (s *scene) role(on side) string {
+	switch edit, id := s.alignment.Edit, s.view(on).Metadata.ID; {
+	case edit != nil && edit.Fork == id, s.place.with == "" && !s.offline && on == sideFork:
+		return "fork"
+	case edit != nil, s.place.with == "" && !s.offline:
+		return "base"
+	case on == sideBase:
+		return "A"
+	}
+	return "B"
+}
+
+func (s *scene) outcome(ctx context.Context, on side) (outcome, error) {
+	const lookBack, answerLength = 12, 1200
+	m := s.view(on).Metadata
+	o := outcome{runFacts: s.facts(ctx, m), Side: on, Role: s.role(on), Error: gist(m.Error)}
+	if !s.offline {
+		o.Alone = place{run: m.ID, alone: m.BaseRunID != ""}.address()
+	}
+	if m.Status == run.StatusRunning {
+		return o, nil
+	}
+	last, err := s.view(on).Events(ctx, max(1, m.Totals.Events-lookBack+1), lookBack)
+	answered := false
+	for _, e := range slices.Backward(last) {
+		switch {
+		case e.Decision != nil && o.Decision == nil:
+			o.Decision = &link{gist(e.Decision.Decision), s.place.at(on, e).query()}
+		case e.IsModelCall() && !answered:
+			// Only the last call's words are the run's: a run that stopped part-way has none.
+			if answered = true; !e.Exchange.Failed() {
+				if text := said(wire.ReadResponse(e.Exchange)); text != "" {
+					o.Answer, o.AnswerAt = markup.Markdown(clip(text, answerLength)), s.place.at(on, e).query()
+				}
+			}
+		}
+	}
+	return o, err
+}
+
+// A measure is one figure of both runs.
+type measure struct {
+	Name, Base, Fork string
+	// Delta is the difference, and Trend "more", "less" or "" for none.
+	Delta, Trend string
+	// Note stands in place of figures that are not known.
+	Note string
+	// Address, if set, leads to the details.
+	Address string
+}
+
+func (s *scene) measures(base, fork runFacts) []measure {
+	a, b := s.base.Metadata.Totals, s.fork.Metadata.Totals
+	count := func(n float64) string { return humanize.Comma(int64(n)) }
+	short := func(n float64) string { return units.Short(int64(n)) }
+	duration := func(n float64) string { return units.Duration(int64(n)) }
+	all := []measure{
+		newMeasure("Events", float64(a.Events), float64(b.Events), count),
+		{Name: "Tokens", Note: "not recorded"},
+		{Name: "Cost", Note: "no price"},
+		{Name: "Time", Note: "not recorded"},
+		{Name: "Files", Note: "not recorded"},
+	}
+	if base.Tokens != "" && fork.Tokens != "" {
+		all[1] = newMeasure("Tokens", float64(a.Input()+a.OutputTokens), float64(b.Input()+b.OutputTokens), short)
+	}
+	if base.priced && fork.priced {
+		all[2] = newMeasure("Cost", base.usd, fork.usd, units.Dollars)
+	}
+	if a.DurationMS > 0 && b.DurationMS > 0 {
+		all[3] = newMeasure("Time", float64(a.DurationMS), float64(b.DurationMS), duration)
+	}
+	// A figure that only one run has is shown, with nothing to set it against.
+	for i, known := range [][2]string{1: {base.Tokens, fork.Tokens}, 2: {base.Cost, fork.Cost}, 3: {base.Time, fork.Time}} {
+		if (known[0] == "") != (known[1] == "") {
+			all[i] = measure{Name: all[i].Name, Base: known[0], Fork: known[1]}
+		}
+	}
+	switch n := len(s.alignment.Files); {
+	case n > 0:
+		all[4] = measure{Name: "Files", Note: units.Count(n, "difference"), Address: "#files"}
+	case s.alignment.FilesCompared:
+		all[4].Note = "the same"
+	}
+	return all
+}
+
+func newMeasure(name string, base, fork float64, spell func(float64) string) measure {
+	m := measure{Name: name, Base: spell(base), Fork: spell(fork)}
+	if base == fork {
+		return m
+	}
+	sign := "+"
+	if m.Trend = "more"; fork < base {
+		sign, m.Trend = "−", "less"
+	}
+	m.Delta = sign + spell(math.Abs(fork-base))
+	if share := math.Abs(fork-base) / base * 100; share >= 0.5 && share < 1000 {
+		m.Delta += fmt.Sprintf(" (%.0f%%)", share)
+	}
+	return m
+}

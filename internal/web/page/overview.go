@@ -1,0 +1,160 @@
+package page
+
+import (
+	"cmp"
+	"context"
+	"html/template"
+	"strings"
+
+	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/web/markup"
+)
+
+// An overview is all of a run's page but the inspector. The script replaces it
+// as the run goes on.
+type overview struct {
+	runFacts
+	Offline bool
+	// Part is its own address, and API that of its run.
+	Part, API string
+	// Live are the runs to follow.
+	Live []liveRun
+	// Cancel is set if this server can stop the run.
+	Cancel bool
+	// Base is set for a fork, and Alone for a comparison: each leads to the other view.
+	Base  *link
+	Alone string
+	Swap  string
+	// Exports are downloads.
+	Exports []link
+	Forks   []link
+	// MoreForks counts those that Forks leaves out.
+	MoreForks int
+
+	// A run alone has a strip and a timeline.
+	Strip      *strip
+	Timeline   []chunk
+	Comparison *comparison
+
+	Ending ending
+}
+
+type link struct{ Text, Address string }
+
+type liveRun struct {
+	API    string
+	Events int
+}
+
+// A spot is an event's place in a scene.
+type spot struct {
+	side   side
+	number int
+}
+
+// An ending is what stands after a run's last event.
+type ending struct {
+	Status run.Status
+	Error  string
+	Exit   int
+	// Progress is what this server has seen of a run that it started.
+	Progress *progress
+	Resume   *resumeForm
+	// Needs says what the run waits for.
+	Needs *needs
+}
+
+type needs struct {
+	Tool      string
+	Arguments template.HTML
+	Recorded  string
+}
+
+type progress struct {
+	Notes   []string
+	Output  template.HTML
+	Failure string
+	// Changes shows how a request differed from the recorded one.
+	Changes []change
+}
+
+// overview renders at once the events around near, and leaves the rest to parts.
+func (s *scene) overview(ctx context.Context, near spot) (o *overview, err error) {
+	m, top := s.fork.Metadata, s.place.top()
+	o = &overview{runFacts: s.facts(ctx, m), Offline: s.offline, Part: top.part("overview"), API: apiAddress(m.ID), Ending: s.ending()}
+	if !s.offline {
+		s.addActions(o)
+	}
+	if s.base != nil {
+		o.Comparison, err = s.comparison(ctx, near)
+		return o, err
+	}
+	if o.Strip = (&strip{Part: top.part("strip")}); m.Totals.Events <= stripAtOnce || s.offline {
+		if o.Strip, err = s.strip(ctx); err != nil {
+			return nil, err
+		}
+	}
+	o.Timeline, err = s.chunks(ctx, ofEvents, m.Totals.Events, near.number-1)
+	return o, err
+}
+
+func (s *scene) addActions(o *overview) {
+	const forksShown = 8
+	m, export := s.fork.Metadata, o.API+"/export"
+	for _, v := range []*engine.View{s.base, s.fork} {
+		if v != nil && v.Metadata.Status == run.StatusRunning {
+			o.Live = append(o.Live, liveRun{apiAddress(v.Metadata.ID), v.Metadata.Totals.Events})
+		}
+	}
+	job, _ := s.engine.Job(m.ID)
+	o.Cancel = job.Running && m.Status == run.StatusRunning
+	page := link{"This page, as one HTML file", export + query("format", "html", "alone", "true")}
+	switch {
+	case s.base != nil:
+		page.Address = export + query("format", "html", "with", s.base.Metadata.ID)
+		o.Alone = place{run: m.ID, alone: m.BaseRunID != ""}.address()
+		o.Swap = place{run: s.base.Metadata.ID, with: m.ID}.address()
+	case m.BaseRunID != "":
+		o.Base = &link{gist(m.BaseRunID), o.Address}
+	}
+	o.Exports = []link{page, {"Archive, to import or replay", export + query("format", "archive")}, {"JSON", export + query("format", "json")}}
+	for _, f := range s.forks[:min(len(s.forks), forksShown)] {
+		o.Forks = append(o.Forks, link{f.ID, runAddress(f.ID)})
+	}
+	o.MoreForks = len(s.forks) - len(o.Forks)
+}
+
+func (s *scene) ending() ending {
+	m := s.fork.Metadata
+	e := ending{Status: m.Status, Error: sentence(clip(m.Error, 8*gistLength)), Resume: s.resumeForm()}
+	if m.Command != nil && m.Command.ExitCode != nil {
+		e.Exit = *m.Command.ExitCode
+	}
+	if n := m.Needs; n != nil {
+		e.Needs = &needs{Tool: gist(n.Tool), Recorded: excerpt(n.Recorded, 4*gistLength)}
+		if n.Tool != "" {
+			e.Needs.Arguments = markup.JSON([]byte(start(string(n.Arguments), markup.Limit)))
+		}
+	}
+	if job, ok := s.engine.Job(m.ID); ok && !s.offline {
+		e.Progress = new(progressOf(job))
+		e.Error = cmp.Or(e.Error, e.Progress.Failure)
+	}
+	return e
+}
+
+func progressOf(job engine.Job) progress {
+	const changesShown = 20
+	p := progress{Notes: job.Notes, Failure: sentence(job.Failure)}
+	if strings.TrimSpace(job.Output) != "" {
+		p.Output = markup.Plain(start(job.Output, markup.Limit))
+	}
+	if d := job.Divergence; d != nil {
+		for _, c := range d.Changes[:min(len(d.Changes), changesShown)] {
+			p.Changes = append(p.Changes, change{Title: gist(c.Field), Words: shorten(c.Spans, diff.Equal, 16*gistLength)})
+		}
+	}
+	return p
+}

@@ -1,0 +1,63 @@
+package page
+
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/retake/retake/internal/engine"
+)
+
+// A problem is a page in place of the one that was asked for.
+type problem struct {
+	Title, Message string
+	// Search is what the list might be searched for instead.
+	Search string
+	// Recent are runs that the user may have meant.
+	Recent []listRow
+	// Lost tells of a fork that stored nothing.
+	Lost *lostFork
+}
+
+type lostFork struct {
+	progress
+	// Form is the address of the form that started it.
+	Form string
+}
+
+// Problem writes a page that says what is wrong.
+func (p *Pages) Problem(w http.ResponseWriter, _ *http.Request, status int, title, message string) {
+	p.send(w, problem{Title: title, Message: message}.document(status))
+}
+
+// SignIn writes a form that posts "token" and "next" to /login.
+func (p *Pages) SignIn(w http.ResponseWriter, r *http.Request, status int, problem string) {
+	next := r.URL.RequestURI()
+	if r.URL.Path == "/login" {
+		next = r.FormValue("next")
+	}
+	p.send(w, document{status: status, Title: "Sign in", Body: "sign-in", Data: map[string]string{"Next": next, "Problem": problem}})
+}
+
+func (b problem) document(status int) document {
+	return document{status: status, Title: b.Title, Body: "problem", Data: b}
+}
+
+// explain returns the page for an error.
+func (p *Pages) explain(r *http.Request, err error) document {
+	const suggested = 8
+	status, id := statusOf(err), r.PathValue("id")
+	b := problem{Title: "This page cannot be shown", Message: sentence(err.Error())}
+	if status != http.StatusNotFound {
+		return b.document(status)
+	}
+	if job, ok := p.engine.Job(id); ok && job.Base != "" && job.Failure != "" {
+		form := place{run: job.Base, alone: true, event: strconv.Itoa(job.At), tab: tabFork}
+		b = problem{Title: "The fork did not reach its edit", Lost: &lostFork{progressOf(job), form.address()}}
+		return b.document(status)
+	}
+	b.Title, b.Search = "No such run", id
+	if listing, err := p.engine.Browse(r.Context(), engine.Filter{}, 0, suggested); err == nil { // else it goes without
+		b.Recent = p.listRows(r.Context(), listing)
+	}
+	return b.document(status)
+}
