@@ -12,9 +12,15 @@ import (
 // A trail is what a Writer remembers of the events it has stored.
 type trail struct {
 	// exchange and other are the last events of those kinds: the likeliest bases.
-	exchange, other run.Blob
+	exchange, other written
 	// snapshot is known to be stored, and the run keeps it so.
 	snapshot run.Hash
+}
+
+// written is an event's blob, with the chain that it was put at the end of.
+type written struct {
+	run.Blob
+	chain chain
 }
 
 // Append adds events to the run, all or none. Their numbers must follow on from
@@ -127,7 +133,7 @@ func (p *pending) pack(e run.Event, record run.Blob) Packed {
 		last = &p.trail.exchange
 	}
 	base := *last
-	*last = record
+	*last = written{Blob: record}
 
 	// Worth is what it takes to beat the field names that the last event offers.
 	const worth = 2 * delta.Coarse
@@ -143,7 +149,8 @@ func (p *pending) pack(e run.Event, record run.Blob) Packed {
 	if len(record.Data) > short {
 		shortest = 2 * delta.Coarse
 	}
-	if d := delta.Diff(base.Data, record.Data, shortest); d.Copied() >= minCopied {
+	if d := delta.Diff(base.Data, record.Data, shortest); d.Copied() >= minCopied && base.chain.takes(d) {
+		last.chain = base.chain.after(d)
 		return p.codec.against(record.Hash, base.Hash, d)
 	}
 	return p.codec.whole(record.Hash, record.Data)

@@ -32,6 +32,7 @@ type Body struct {
 	continues run.Hash
 	// packed has no Data until the body has been compared with the heads.
 	packed Packed
+	chain  chain
 }
 
 // Hash returns the hash of the request.
@@ -51,19 +52,19 @@ func (w *Writer) Prepare(request []byte) *Body {
 }
 
 func (b *Body) pack(c *codec, heads []*Body) {
-	if base, d := b.compare(heads); d != nil {
-		b.packed = c.against(b.hash, base, d)
+	if base, d := b.compare(heads); d != nil && base.chain.takes(d) {
+		b.packed, b.chain = c.against(b.hash, base.hash, d), base.chain.after(d)
 	} else {
-		b.packed = c.whole(b.hash, b.data)
+		b.packed, b.chain = c.whole(b.hash, b.data), chain{}
 	}
 	b.packed.Tree = isTree(b.data)
 }
 
 // compare finds b's place among heads, and returns a delta if one pays.
-func (b *Body) compare(heads []*Body) (run.Hash, *delta.Delta) {
+func (b *Body) compare(heads []*Body) (*Body, *delta.Delta) {
 	b.newFrom, b.newTo = 0, len(b.data)
 	if len(heads) == 0 {
-		return run.Hash{}, nil
+		return nil, nil
 	}
 	bases := make([][]byte, len(heads))
 	for i, h := range heads {
@@ -72,7 +73,7 @@ func (b *Body) compare(heads []*Body) (run.Hash, *delta.Delta) {
 	nearest, d := delta.Nearest(bases, b.data)
 	base := heads[nearest]
 	if d.Copied() < minCopied {
-		return run.Hash{}, nil
+		return nil, nil
 	}
 	prefix, suffix := delta.Edges(base.data, b.data)
 	if prefix+suffix < len(b.data) {
@@ -83,7 +84,7 @@ func (b *Body) compare(heads []*Body) (run.Hash, *delta.Delta) {
 	if rest := len(base.data) - prefix - suffix; len(base.data)-d.Copied() <= delta.Coarse+rest/8 {
 		b.continues = base.hash
 	}
-	return base.hash, d
+	return base, d
 }
 
 // heads holds the latest stored request of each conversation. Its slices are
@@ -133,8 +134,8 @@ func (h *heads) inherit(hash run.Hash) {
 func (h *heads) load(ctx context.Context, r *Reader) []*Body {
 	bodies, inherited := h.get()
 	for _, hash := range inherited {
-		if data, err := r.Blob(ctx, hash); err == nil {
-			b := &Body{hash: hash, data: data}
+		if c, err := r.read(ctx, hash); err == nil {
+			b := &Body{hash: hash, data: c.data, chain: c.chain}
 			b.compare(bodies)
 			h.admit(b)
 			bodies, _ = h.get()

@@ -22,13 +22,13 @@ type building struct {
 	target *delta.Rebuild
 	// bottom is the whole content at which the walk ended, if it did.
 	bottom checked
-	// landmark moves at every power of two of steps, so that a loop comes back to it.
+	walked chain
+	// landmark moves at every power of two of links, so that a loop comes back to it.
 	landmark run.Hash
-	steps    int
 }
 
 // finish takes the remaining steps, and returns the content.
-func (b *building) finish(ctx context.Context) ([]byte, error) {
+func (b *building) finish(ctx context.Context) (checked, error) {
 	for !b.done {
 		if b.recall() {
 			continue
@@ -42,21 +42,22 @@ func (b *building) finish(ctx context.Context) ([]byte, error) {
 		}
 	}
 	if b.err != nil {
-		return nil, b.err
+		return checked{}, b.err
 	}
 	data := b.bottom.data
 	if b.target != nil {
 		var err error
 		if data, err = b.target.Finish(data); err != nil {
-			return nil, damaged(b.hash, err)
+			return checked{}, damaged(b.hash, err)
 		}
 	}
 	c, sum := check(data, b.bottom)
 	if sum != b.hash {
-		return nil, damaged(b.hash, errors.New("its content has another hash"))
+		return checked{}, damaged(b.hash, errors.New("its content has another hash"))
 	}
+	c.chain = b.bottom.chain.plus(b.walked)
 	b.reader.contents.Put(b.hash, c, len(data))
-	return data, nil
+	return c, nil
 }
 
 // recall takes a step from the Reader's memory, and reports whether it could.
@@ -96,7 +97,7 @@ func (b *building) step(l link) {
 			return
 		}
 	}
-	if b.steps++; b.steps&(b.steps-1) == 0 {
+	if b.walked = b.walked.after(l.delta); b.walked.links&(b.walked.links-1) == 0 {
 		b.landmark = b.next
 	}
 	if b.next, b.done = l.base, b.target.Done(); !b.done && b.next == b.landmark {
@@ -106,7 +107,7 @@ func (b *building) step(l link) {
 
 // fail ends the walk because the next blob cannot be read.
 func (b *building) fail(err error) {
-	if b.steps > 0 {
+	if b.walked.links > 0 {
 		err = fmt.Errorf("rebuild blob %.12s: %w", b.hash, err)
 	}
 	b.err, b.done = err, true

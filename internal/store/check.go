@@ -18,6 +18,8 @@ const stride = 16 << 10
 type checked struct {
 	data   []byte
 	states []hash.Cloner
+	// chain is as much of its chain as the content needs.
+	chain chain
 }
 
 // check hashes data, less the strides that it starts with in common with like.
@@ -29,7 +31,7 @@ func check(data []byte, like checked) (checked, run.Hash) {
 	for n < most && bytes.Equal(data[n*stride:][:stride], like.data[n*stride:][:stride]) {
 		n++
 	}
-	c := checked{data, append(make([]hash.Cloner, 0, len(data)/stride), like.states[:n]...)}
+	c := checked{data: data, states: append(make([]hash.Cloner, 0, len(data)/stride), like.states[:n]...)}
 	h := sha256.New().(hash.Cloner)
 	if n > 0 {
 		h = copyState(c.states[n-1])

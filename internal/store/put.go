@@ -121,8 +121,8 @@ func (w *Writer) packAll(ctx context.Context, blobs []run.Blob) ([]Packed, error
 func (w *Writer) packBlob(ctx context.Context, b run.Blob) Packed {
 	if !b.Like.IsZero() && len(b.Data) > 2*minCopied {
 		// Like is only a hint, so one that cannot be read is passed over.
-		if base, err := w.reader.Load().Blob(ctx, b.Like); err == nil {
-			if d := delta.Diff(base, b.Data, delta.Coarse); d.Copied() >= len(b.Data)/2 {
+		if base, err := w.reader.Load().read(ctx, b.Like); err == nil {
+			if d := delta.Diff(base.data, b.Data, delta.Coarse); d.Copied() >= len(b.Data)/2 && base.chain.takes(d) {
 				return w.store.codec.against(b.Hash, b.Like, d)
 			}
 		}

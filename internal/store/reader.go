@@ -38,8 +38,13 @@ func (s *Store) Reader() *Reader {
 // Blob returns the content that has this hash, having checked that it does.
 // The caller must not modify it. The error wraps ErrNotFound if it is not stored.
 func (r *Reader) Blob(ctx context.Context, hash run.Hash) ([]byte, error) {
+	c, err := r.read(ctx, hash)
+	return c.data, err
+}
+
+func (r *Reader) read(ctx context.Context, hash run.Hash) (checked, error) {
 	if c, ok := r.contents.Get(hash); ok {
-		return c.data, nil
+		return c, nil
 	}
 	b := building{reader: r, hash: hash, next: hash}
 	return b.finish(ctx)
@@ -105,7 +110,8 @@ func (r *Reader) content(ctx context.Context, p Packed) ([]byte, error) {
 	}
 	b := building{reader: r, hash: p.Hash, next: p.Hash}
 	b.visit(p)
-	return b.finish(ctx)
+	c, err := b.finish(ctx)
+	return c.data, err
 }
 
 func decodeNumbered(data []byte, number int) (run.Event, error) {
