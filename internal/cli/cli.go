@@ -81,7 +81,8 @@ RUN is a run's id, a unique prefix of one, or "last". EVENT is a number or an id
   retake replay bug
   retake show bug
   retake fork bug --at 6 --output '{"stock": 0}' --name what-if
-  retake diff what-if`,
+  retake diff what-if
+  retake serve`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: checkFlags,
 	}
@@ -94,7 +95,7 @@ RUN is a run's id, a unique prefix of one, or "last". EVENT is a number or an id
 		commands []*cobra.Command
 	}{
 		{"Run an agent:", []*cobra.Command{a.demo(), a.record(), a.replay(), a.fork(), a.resume(), a.investigate()}},
-		{"Look at runs:", []*cobra.Command{a.ls(), a.show(), a.diff(), a.checkout()}},
+		{"Look at runs:", []*cobra.Command{a.serve(), a.ls(), a.show(), a.diff(), a.checkout()}},
 		{"Keep the store:", []*cobra.Command{a.export(), a.importFiles(), a.verify(), a.rm(), a.gc(), a.doctor()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -14,14 +14,18 @@ import (
 )
 
 func (a *app) demo() *cobra.Command {
+	o := serveOptions{anyPort: true}
+	var noServe bool
 	c := &cobra.Command{
-		Use:   "demo",
+		Use:   "demo [--no-serve]",
 		Short: "Record, replay and fork an investigation, with no key",
 		Long: `Record an agent that looks for the pull request behind a regression in a fictional
-repository, replay it, change one tool result, and compare what follows. The model
-is scripted, so this needs no key and no network. Running it again is harmless.`,
-		Example: "  retake demo",
-		Args:    takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+repository, replay it, change one tool result, and compare what follows. Then show
+that comparison in the browser, as retake serve does, until Ctrl-C. The model is
+scripted, so this needs no key and no network. Running it again is harmless.`,
+		Example: `  retake demo
+  retake demo --no-serve`,
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
 			d, err := e.Demo(ctx)
 			if err != nil {
@@ -32,12 +36,21 @@ is scripted, so this needs no key and no network. Running it again is harmless.`
 					"run": runjson.Metadata(d.Run.Metadata), "replay": d.Replay, "fork": runjson.Metadata(d.Fork.Metadata), "diff": d.Comparison,
 				})
 			}
-			a.printDemo(d)
-			return nil
+			if a.printDemo(d); noServe {
+				a.out.Line(render.Plain, "\nTo see the comparison in the browser: retake serve")
+				return nil
+			}
+			server, err := a.listen(e, o)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			a.out.Line(render.Plain, "")
+			return a.serveUntilStopped(ctx, e, server, o, "/runs/"+engine.DemoFork)
 		}),
 	}
-	c.Flags().Bool("no-serve", false, "end after printing the comparison, and start no server")
-	_ = c.Flags().MarkHidden("no-serve") // the flag exists; the demo has no server, and scripts may say so
+	c.Flags().BoolVar(&noServe, "no-serve", false, "end after printing the comparison, and start no server; --json does so too")
+	serveFlags(c, &o)
 	return c
 }
 

@@ -2,73 +2,122 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/retake/retake/internal/cli/render"
 	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/web/page"
 )
 
+type exportOptions struct {
+	format, file string
+	alone        bool
+}
+
 func (a *app) export() *cobra.Command {
-	var format, file string
+	var o exportOptions
 	c := &cobra.Command{
-		Use:   "export RUN [--format archive|json] [-o FILE]",
-		Short: "Write a run to one portable file",
+		Use:   "export RUN [RUN] [--format archive|json|html] [-o FILE]",
+		Short: "Write a run, or a comparison, to one portable file",
 		Long: `Write a run to FILE, or else to stdout. An archive holds all of the run, files and
-exact bytes too, and imports without loss. JSON is for other tools to read.`,
+exact bytes too, and imports without loss. JSON is for other tools to read.
+
+HTML is one page that a browser shows offline. A fork is written beside its base,
+and two runs beside each other.`,
 		Example: `  retake export bug -o bug.retake
-  retake export bug --format json | jq '.events | length'`,
-		Args: takes(1, 1), ValidArgsFunction: a.completeRuns(1),
+  retake export bug --format json | jq '.events | length'
+  retake export what-if -o what-if.html
+  retake export monday tuesday -o week.html`,
+		Args: takes(1, 2), ValidArgsFunction: a.completeRuns(2),
 		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, args []string) error {
-			r, err := e.Load(ctx, args[0])
+			if err := o.settle(args, a.json); err != nil {
+				return err
+			}
+			id, write, err := o.writer(ctx, e, args)
 			if err != nil {
 				return err
 			}
-			if format == "" {
-				format = "archive"
-				if strings.EqualFold(filepath.Ext(file), ".json") || a.json && (file == "" || file == "-") {
-					format = "json"
-				}
+			if extension := map[string]string{"archive": ".retake", "html": ".html"}[o.format]; extension != "" && o.file == "" && isTerminal(a.Out) {
+				o.file = id + extension
 			}
-			var write func(io.Writer) error
-			switch format {
-			case "archive":
-				if a.json && (file == "" || file == "-") {
-					return errors.New("an archive and --json cannot share stdout: add -o FILE")
-				}
-				write = func(w io.Writer) error { return e.WriteArchive(ctx, w, r) }
-				if file == "" && isTerminal(a.Out) {
-					file = r.Metadata.ID + ".retake"
-				}
-			case "json":
-				write = func(w io.Writer) error { return e.WriteJSON(ctx, w, r, true) }
-			default:
-				return fmt.Errorf("--format is archive or json, not %q", format)
-			}
-			if file == "" || file == "-" {
+			if o.toStdout() {
 				return write(a.Out)
 			}
-			if err := writeFile(file, write); err != nil {
-				return fmt.Errorf("write %s: %w", file, err)
+			if err := writeFile(o.file, write); err != nil {
+				return fmt.Errorf("write %s: %w", o.file, err)
 			}
-			a.say(render.Good, "Exported %s to %s.", r.Metadata.ID, file)
+			a.say(render.Good, "Exported %s to %s.", id, o.file)
 			if a.json {
-				return a.printJSON(map[string]string{"id": r.Metadata.ID, "file": file, "format": format})
+				return a.printJSON(map[string]string{"id": id, "file": o.file, "format": o.format})
 			}
 			return nil
 		}),
 	}
-	c.Flags().StringVar(&format, "format", "", "`archive|json` (default archive, or json if FILE ends in .json)")
-	c.Flags().StringVarP(&file, "output", "o", "", "the `FILE` to write")
-	_ = c.RegisterFlagCompletionFunc("format", oneOf("archive", "json")) // the flag exists
+	c.Flags().StringVar(&o.format, "format", "", "`archive|json|html` (default archive, or as FILE ends in .json or .html)")
+	c.Flags().StringVarP(&o.file, "output", "o", "", "the `FILE` to write")
+	c.Flags().BoolVar(&o.alone, "alone", false, "as HTML, write a fork without its base")
+	_ = c.RegisterFlagCompletionFunc("format", oneOf("archive", "json", "html")) // the flag exists
 	return c
+}
+
+func (o *exportOptions) toStdout() bool { return o.file == "" || o.file == "-" }
+
+// settle chooses the format if none was given, and checks that the rest fits it.
+func (o *exportOptions) settle(runs []string, asJSON bool) error {
+	switch extension := strings.ToLower(filepath.Ext(o.file)); {
+	case o.format != "":
+	case extension == ".html" || extension == ".htm":
+		o.format = "html"
+	case extension == ".json" || asJSON && o.toStdout():
+		o.format = "json"
+	default:
+		o.format = "archive"
+	}
+	switch {
+	case o.format != "archive" && o.format != "json" && o.format != "html":
+		return fmt.Errorf("--format is archive, json or html, not %q", o.format)
+	case len(runs) == 2 && slices.Contains(runs, ""):
+		return errors.New("a RUN is empty")
+	case len(runs) == 2 && o.format != "html":
+		return fmt.Errorf("unexpected argument %q: a file is named with -o FILE, and only --format html compares two runs", runs[1])
+	case len(runs) == 2 && o.alone:
+		return errors.New("--alone goes with one RUN")
+	case asJSON && o.toStdout() && o.format == "archive":
+		return errors.New("an archive and --json cannot share stdout: add -o FILE")
+	case asJSON && o.toStdout() && o.format == "html":
+		return errors.New("a page and --json cannot share stdout: add -o FILE")
+	}
+	return nil
+}
+
+// writer returns the id of the last of the runs, and what writes the export.
+func (o *exportOptions) writer(ctx context.Context, e *engine.Engine, runs []string) (id string, write func(io.Writer) error, err error) {
+	if o.format == "html" {
+		with := ""
+		if len(runs) == 2 {
+			with = runs[0]
+		}
+		first, second, err := e.Sides(ctx, runs[len(runs)-1], with, o.alone)
+		if err != nil {
+			return "", nil, err
+		}
+		return cmp.Or(second, first).Metadata.ID, func(w io.Writer) error { return page.Export(ctx, w, e, first, second) }, nil
+	}
+	r, err := e.Load(ctx, runs[0])
+	if o.format == "json" {
+		return r.Metadata.ID, func(w io.Writer) error { return e.WriteJSON(ctx, w, r, true) }, err
+	}
+	return r.Metadata.ID, func(w io.Writer) error { return e.WriteArchive(ctx, w, r) }, err
 }
 
 // writeFile replaces a file only once its new content is whole. The file is

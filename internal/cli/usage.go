@@ -29,7 +29,7 @@ func takes(least, most int) cobra.PositionalArgs {
 // checkFlags refuses values that would otherwise pass for a flag left out. A
 // script's unset variable must not turn --store "$DIR" into the user's own store.
 func checkFlags(c *cobra.Command, _ []string) error {
-	for _, name := range []string{"store", "name", "at", "model", "error", "format", "raw", "since", "until"} {
+	for _, name := range []string{"store", "name", "at", "model", "error", "format", "raw", "since", "until", "addr"} {
 		if f := c.Flags().Lookup(name); f != nil && f.Changed && f.Value.String() == "" {
 			return usageError(c, fmt.Errorf("--%s is empty", name))
 		}

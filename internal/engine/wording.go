@@ -28,7 +28,7 @@ var flagWords = sync.OnceValue(func() *strings.Replacer {
 		"give one after --", "make the fork detached",
 		"add --detached", "make the fork detached",
 		"or fork --detached", "or make the fork detached",
-		"with --model scripted", `with the model "scripted"`,
+		" with --model scripted", ` with the model "scripted"`,
 		" with --model", "",
 		"use --at ", "use event ",
 		"with --input TEXT", `as "input"`,

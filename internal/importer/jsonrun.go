@@ -103,7 +103,9 @@ func (r *Run) readMetadata(f fields, entries []*entry) error {
 	if edit := optional[*runjson.Edit](f, "edit"); edit != nil {
 		m.Edit = editOf(edit)
 	}
-	m.Drift = optional[[]run.Drift](f, "drift")
+	if f["drift"].Get("0.got").Exists() { // another tool's empty list is kept as it is
+		m.Drift = optional[[]run.Drift](f, "drift")
+	}
 	if c := optional[*runjson.Command](f, "command"); c != nil {
 		m.Command = &run.Command{Args: c.Args, Dir: c.Dir, ExitCode: c.ExitCode}
 	}

@@ -1,0 +1,178 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/retake/retake/internal/cli/render"
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/units"
+	"github.com/retake/retake/internal/web"
+)
+
+const (
+	defaultHost = "127.0.0.1"
+	defaultPort = 3000
+)
+
+// serveOptions are the flags of the commands that serve.
+type serveOptions struct {
+	web.Config
+	noOpen bool
+	// anyPort takes a free port if the default one is busy.
+	anyPort bool
+}
+
+func serveFlags(c *cobra.Command, o *serveOptions) {
+	c.Flags().StringVar(&o.Addr, "addr", "", "listen at `HOST:PORT` (default 127.0.0.1 and $PORT, or 3000); port 0 takes a free one")
+	c.Flags().StringArrayVar(&o.Hosts, "host", nil, "also answer to this host `NAME`, as behind a reverse proxy; may be repeated (also $RETAKE_HOSTS)")
+	c.Flags().BoolVar(&o.ReadOnly, "read-only", false, "allow no fork, resumption or cancellation")
+	c.Flags().BoolVar(&o.noOpen, "no-open", false, "do not open a browser")
+}
+
+func (a *app) serve() *cobra.Command {
+	var o serveOptions
+	c := &cobra.Command{
+		Use:   "serve [--addr HOST:PORT] [--read-only]",
+		Short: "Read, fork and compare runs in the browser",
+		Long: `Serve the debugger and its JSON API until Ctrl-C, which also interrupts the forks
+that were started there. If RUNS_DIR names a folder, its JSON runs are taken in first.
+
+A server that other machines can reach needs --read-only, or RETAKE_TOKEN set to a
+secret that its users must give. It never runs a wrapped command: forks are detached.`,
+		Example: `  retake serve
+  PORT=4000 RUNS_DIR=./runs retake serve
+  RETAKE_TOKEN=$(cat token.txt) retake serve --addr 0.0.0.0:3000 --host runs.example.com`,
+		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.withEngine(func(ctx context.Context, e *engine.Engine, _ []string) error {
+			server, err := a.listen(e, o)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			return a.serveUntilStopped(ctx, e, server, o, "/")
+		}),
+	}
+	serveFlags(c, &o)
+	return c
+}
+
+// listen opens the port that the flags and settings choose.
+func (a *app) listen(e *engine.Engine, o serveOptions) (*web.Server, error) {
+	if _, err := e.Prices(); err != nil {
+		return nil, err
+	}
+	settings, config := e.Serving(), o.Config
+	config.Token, config.Hosts = settings.Token, append(config.Hosts, settings.Hosts...)
+	config.Log = func(line string) { a.say(render.Bad, "retake: %s", line) }
+	if file := settings.IgnoredHostsFile; file != "" {
+		a.say(render.Warn, "retake: RETAKE_HOSTS in %s is ignored, since a file may not open the server to others: set it in the environment, or give --host.", file)
+	}
+	advice := "choose another with --addr HOST:PORT"
+	if config.Addr == "" {
+		port, source, err := settings.Port()
+		switch {
+		case err != nil:
+			return nil, err
+		case source == "":
+			port, advice = defaultPort, "if that is retake serve, open it; or choose another port with PORT or --addr HOST:PORT"
+		default:
+			o.anyPort, advice = false, "PORT in "+source+" names it; "+advice
+		}
+		config.Addr = net.JoinHostPort(defaultHost, strconv.Itoa(port))
+	}
+	server, err := web.Listen(config)
+	switch {
+	case !errors.Is(err, web.ErrAddressInUse):
+		return server, err
+	case o.anyPort && o.Addr == "":
+		config.Addr = net.JoinHostPort(defaultHost, "0")
+		return web.Listen(config)
+	}
+	return nil, fmt.Errorf("%w by another program: %s", err, advice)
+}
+
+// serveUntilStopped serves until a signal comes, and sends the user to the page at path.
+func (a *app) serveUntilStopped(ctx context.Context, e *engine.Engine, server *web.Server, o serveOptions, path string) error {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(ctx, signals...)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process
+
+	settings := e.Serving()
+	if settings.RunsDir != "" {
+		if a.takeIn(ctx, e, settings.RunsDir); ctx.Err() != nil {
+			return nil
+		}
+	}
+	background.Go(func() { e.KeepIndexed(ctx, func(message string) { a.say(render.Warn, "retake: %s", message) }) })
+	address := server.URL() + strings.TrimSuffix(path, "/")
+	if a.json {
+		if err := a.printJSON(map[string]string{"url": address}); err != nil {
+			return err
+		}
+	} else {
+		a.out.Line(render.Good, "Retake is at %s", address)
+	}
+	a.say(render.Faint, "%s", describeServer(server, o, settings))
+	if !o.noOpen && !a.json && isTerminal(a.Out) && isTerminal(a.Err) {
+		a.openBrowser(settings, address)
+	}
+	return server.Serve(ctx, e)
+}
+
+func describeServer(server *web.Server, o serveOptions, settings engine.Serving) string {
+	var facts []string
+	switch {
+	case server.Shared() && settings.Token == "":
+		facts = append(facts, "Anyone who can reach it can read every run.")
+	case server.Shared() && !o.ReadOnly:
+		facts = append(facts, "Other machines can reach it, so it runs no wrapped command.")
+	}
+	if settings.Token != "" {
+		facts = append(facts, "Sign in with the RETAKE_TOKEN of "+cmp.Or(settings.TokenFile, "the environment")+".")
+	}
+	if o.ReadOnly {
+		facts = append(facts, "It is read-only.")
+	}
+	return strings.Join(append(facts, "Ctrl-C stops it."), " ")
+}
+
+// takeIn imports the new runs of RUNS_DIR. What is wrong there does not keep the server from starting.
+func (a *app) takeIn(ctx context.Context, e *engine.Engine, dir string) {
+	const mostNamed = 5
+	var imported []engine.Imported
+	err := e.TakeIn(ctx, dir, func(t engine.Taken) {
+		imported = append(imported, t.Imported...)
+		switch {
+		case t.Err != nil:
+			a.say(render.Warn, "retake: skipped %s: %s", t.Path, t.Err.Error())
+		case len(t.Kept) > 0:
+			ids := strings.Join(t.Kept[:min(len(t.Kept), mostNamed)], " ")
+			a.say(render.Warn, "retake: %s differs from %s stored under the same id, which the store keeps. To take the file's instead: retake rm %s",
+				t.Path, units.Count(len(t.Kept), "run"), ids)
+		}
+	})
+	if len(imported) > 0 {
+		a.reportImport(dir, imported)
+	}
+	if err != nil && ctx.Err() == nil {
+		a.say(render.Warn, "retake: RUNS_DIR was not taken in: %s", err.Error())
+	}
+}

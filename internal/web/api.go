@@ -1,0 +1,232 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/runjson"
+)
+
+// api serves the routes under /api.
+type api struct {
+	engine *engine.Engine
+	// commands is set if a wrapped command may run again.
+	readOnly, commands bool
+	closing            <-chan struct{}
+	log                func(string)
+}
+
+func (a *api) register(mux *http.ServeMux) {
+	const get, post = http.MethodGet, http.MethodPost
+	for path, m := range map[string]methods{
+		"":                                     {get: a.list},
+		"/{id}":                                {get: a.onRun(a.metadata)},
+		"/{id}/forks":                          {get: a.onRun(a.forks)},
+		"/{id}/find":                           {get: a.onRun(a.find)},
+		"/{id}/diff":                           {get: a.diff},
+		"/{id}/export":                         {get: a.export},
+		"/{id}/events":                         {get: a.onRun(a.events)},
+		"/{id}/events/{event}":                 {get: a.onEvent(a.event)},
+		"/{id}/events/{event}/raw/{part}":      {get: a.onEvent(a.raw)},
+		"/{id}/events/{event}/files":           {get: a.onEvent(a.folder)},
+		"/{id}/events/{event}/files/{path...}": {get: a.onEvent(a.file)},
+		"/{id}/fork":                           {get: a.onRun(a.plan), post: a.fork},
+		"/{id}/resume":                         {post: a.resume},
+		"/{id}/cancel":                         {post: a.cancel},
+		"/{id}/job":                            {get: a.job},
+		"/{id}/stream":                         {get: a.stream},
+	} {
+		mux.Handle("/api/runs"+path, a.route(m))
+	}
+	unknown := func(w http.ResponseWriter, r *http.Request) {
+		refuse(w, r, http.StatusNotFound, fmt.Sprintf("the API has no route %.200q: docs/api.md lists them, and /api/runs the runs", r.URL.Path))
+	}
+	mux.HandleFunc("/api", unknown)
+	mux.HandleFunc("/api/", unknown)
+}
+
+// An endpoint writes an answer, or returns an error before it has written anything.
+type endpoint func(http.ResponseWriter, *http.Request) error
+
+// methods are the endpoints of one path. The one for GET also serves HEAD.
+type methods map[string]endpoint
+
+func (a *api) route(m methods) http.Handler {
+	if m[http.MethodGet] != nil {
+		m[http.MethodHead] = m[http.MethodGet]
+	}
+	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var err error
+		switch serve := m[r.Method]; {
+		case serve == nil:
+			w.Header().Set("Allow", allowed)
+			err = failf(http.StatusMethodNotAllowed, "this route takes %s, not %.20s", allowed, r.Method)
+		case r.Method == http.MethodPost && a.readOnly:
+			err = failf(http.StatusForbidden, "this server is read-only: it was started with --read-only")
+		default:
+			err = serve(w, r)
+		}
+		if err != nil {
+			a.fail(w, r, err)
+		}
+	})
+}
+
+func (a *api) onRun(serve func(http.ResponseWriter, *http.Request, *engine.View) error) endpoint {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		v, err := a.engine.View(r.Context(), r.PathValue("id"))
+		if err != nil {
+			return err
+		}
+		return serve(w, r, v)
+	}
+}
+
+func (a *api) onEvent(serve func(http.ResponseWriter, *http.Request, *engine.View, run.Event) error) endpoint {
+	return a.onRun(func(w http.ResponseWriter, r *http.Request, v *engine.View) error {
+		event, err := v.Event(r.Context(), r.PathValue("event"))
+		if err != nil {
+			return err
+		}
+		return serve(w, r, v, event)
+	})
+}
+
+// health is open to anyone, so it tells only whether the store answers.
+func (a *api) health(w http.ResponseWriter, r *http.Request) error {
+	if err := a.engine.Ping(r.Context()); err != nil {
+		a.logFailure(r, err)
+		return failf(http.StatusServiceUnavailable, "the store does not answer")
+	}
+	return reply(w, map[string]string{"status": "ok"})
+}
+
+// A problem is the body of every error.
+type problem struct {
+	Error string `json:"error"`
+	// Command is the one that awaits confirmation.
+	Command *runjson.Command `json:"command,omitempty"`
+}
+
+// A failure is an error in the API's own words, with its status.
+type failure struct {
+	status  int
+	message string
+}
+
+func (f *failure) Error() string { return f.message }
+
+func failf(status int, format string, args ...any) error {
+	return &failure{status, fmt.Sprintf(format, args...)}
+}
+
+func badRequest(format string, args ...any) error {
+	return failf(http.StatusBadRequest, format, args...)
+}
+
+// statusOf returns the status for an error of the engine, or 0 if it knows of no cause.
+func statusOf(err error) int {
+	_, unconfirmed := errors.AsType[*engine.UnconfirmedError](err)
+	switch {
+	case errors.Is(err, engine.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, engine.ErrAmbiguous):
+		return http.StatusBadRequest
+	case unconfirmed, errors.Is(err, engine.ErrNameTaken), errors.Is(err, engine.ErrRunning), errors.Is(err, engine.ErrElsewhere):
+		return http.StatusConflict
+	case errors.Is(err, engine.ErrBusy):
+		return http.StatusTooManyRequests
+	case errors.Is(err, engine.ErrClosing):
+		return http.StatusServiceUnavailable
+	}
+	return 0
+}
+
+func (a *api) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if f, ok := errors.AsType[*failure](err); ok {
+		writeJSON(w, f.status, problem{Error: f.message})
+		return
+	}
+	status, body := statusOf(err), problem{Error: engine.Plainly(err)}
+	if unconfirmed, ok := errors.AsType[*engine.UnconfirmedError](err); ok {
+		body.Command = commandOf(unconfirmed.Command)
+	}
+	if status == 0 {
+		status = http.StatusInternalServerError
+		a.logFailure(r, err)
+	}
+	writeJSON(w, status, body)
+}
+
+// logFailure tells the server's owner of an error, unless the client's leaving caused it.
+func (a *api) logFailure(r *http.Request, err error) {
+	if r.Context().Err() == nil {
+		a.log(fmt.Sprintf("%s %s: %v", r.Method, r.URL.EscapedPath(), err))
+	}
+}
+
+func reply(w http.ResponseWriter, body any) error {
+	writeJSON(w, http.StatusOK, body)
+	return nil
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(body) // the client has gone
+}
+
+func (a *api) metadataJSON(ctx context.Context, m run.Metadata) json.RawMessage {
+	usd, known := a.engine.Cost(ctx, m)
+	return runjson.Priced(m, usd, known)
+}
+
+// eventJSON leaves out a model call's request if that is nil.
+func (a *api) eventJSON(event run.Event, request []byte) json.RawMessage {
+	if !event.IsModelCall() {
+		return runjson.Event(event, request)
+	}
+	usd, known := a.engine.CallCost(event.Exchange)
+	return runjson.PricedEvent(event, request, usd, known)
+}
+
+func commandOf(c *run.Command) *runjson.Command {
+	if c == nil {
+		return nil
+	}
+	return &runjson.Command{Args: c.Args, Dir: c.Dir}
+}
+
+// number reads a parameter that lies from least to most, or gives unset if it is empty.
+func number(name, text string, unset, least, most int) (int, error) {
+	if text == "" {
+		return unset, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n < least || n > most {
+		return 0, badRequest("%s is a whole number from %d to %d, not %.40q", name, least, most, text)
+	}
+	return n, nil
+}
+
+// truth reads a parameter that is false if it is left out.
+func truth(r *http.Request, name string) (bool, error) {
+	text := r.URL.Query().Get(name)
+	value, err := strconv.ParseBool(text)
+	if text != "" && err != nil {
+		return false, badRequest("%s is true or false, not %.40q", name, text)
+	}
+	return value, nil
+}

@@ -1,0 +1,147 @@
+// Package web is the server behind retake serve: the guard that every request
+// passes, the JSON API of docs/api.md, and the pages of package page.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/web/page"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	// readTimeout bounds the arrival of a request, and not its answer.
+	readTimeout = 5 * time.Minute
+	idleTimeout = 2 * time.Minute
+	// drainTime is how long requests get to finish once the jobs have stopped.
+	drainTime = time.Second
+)
+
+// ErrAddressInUse is wrapped by Listen if another program has the port.
+var ErrAddressInUse = errors.New("the port is in use")
+
+// Config says where a server listens, and whom it lets do what.
+type Config struct {
+	// Addr is HOST:PORT. Port 0 takes a free one.
+	Addr string
+	// Hosts are further names under which the server is reached, as through a reverse proxy.
+	Hosts []string
+	// Token, if set, is asked of every user.
+	Token    string
+	ReadOnly bool
+	// Log is told of faults, from any goroutine.
+	Log func(string)
+}
+
+// A Server has a port, on which it answers once Serve is called.
+type Server struct {
+	config   Config
+	listener *net.TCPListener
+	hosts    hosts
+}
+
+// Listen opens the port, unless that would let anyone on the network start forks.
+func Listen(c Config) (*Server, error) {
+	name, port, err := net.SplitHostPort(c.Addr)
+	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
+		return nil, fmt.Errorf("the address %q is not HOST:PORT with a port up to 65535, such as 127.0.0.1:3000", c.Addr)
+	}
+	address, err := net.ResolveTCPAddr("tcp", c.Addr)
+	if err != nil {
+		return nil, fmt.Errorf("find the address %s: %w", c.Addr, err)
+	}
+	s := &Server{config: c}
+	if s.hosts, err = newHosts(name, address.IP.IsLoopback(), c.Hosts); err != nil {
+		return nil, err
+	}
+	if err := checkToken(c.Token); err != nil {
+		return nil, err
+	}
+	if s.Shared() && c.Token == "" && !c.ReadOnly {
+		where := "at " + c.Addr
+		if address.IP.IsLoopback() {
+			where = "as " + c.Hosts[0]
+		}
+		return nil, fmt.Errorf("other machines can reach a server %s, and could read every run and spend your API keys:"+
+			" set RETAKE_TOKEN to a secret that they must give, or add --read-only to let them only read", where)
+	}
+	if s.listener, err = net.ListenTCP("tcp", address); errors.Is(err, errAddressInUse) {
+		return nil, fmt.Errorf("listen on %s: %w", c.Addr, ErrAddressInUse)
+	}
+	return s, err
+}
+
+// Shared reports whether the server is for more than this machine. It then runs no wrapped command.
+func (s *Server) Shared() bool { return s.hosts.shared }
+
+// URL returns the address for a browser on this machine, with no slash at its end.
+func (s *Server) URL() string {
+	address := *s.listener.Addr().(*net.TCPAddr)
+	if address.IP.IsUnspecified() {
+		address.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return "http://" + address.String()
+}
+
+// Close gives the port up. Serve does so itself.
+func (s *Server) Close() error { return s.listener.Close() }
+
+// Serve answers from e's store until ctx ends. It then interrupts the engine's
+// jobs, lets their followers hear of that, and returns nil.
+func (s *Server) Serve(ctx context.Context, e *engine.Engine) error {
+	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer endRequests()
+	closing := make(chan struct{})
+	server := &http.Server{
+		Handler:           s.handler(e, closing),
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout,
+		BaseContext: func(net.Listener) context.Context { return requests },
+		ErrorLog:    log.New(logWriter(s.config.Log), "", 0),
+	}
+	defer server.Close()
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	select {
+	case err := <-failed:
+		return fmt.Errorf("serve on %s: %w", s.config.Addr, err)
+	case <-ctx.Done():
+	}
+	e.StopJobs()
+	close(closing)
+	drain, stop := context.WithTimeout(requests, drainTime)
+	defer stop()
+	_ = server.Shutdown(drain) // Close ends what is left
+	return nil
+}
+
+// handler puts the routes behind the guard. Streams end once closing is closed.
+func (s *Server) handler(e *engine.Engine, closing <-chan struct{}) http.Handler {
+	commands := !s.Shared() && !s.config.ReadOnly
+	pages := page.New(e, page.Options{ReadOnly: s.config.ReadOnly, Commands: commands})
+	a := &api{engine: e, readOnly: s.config.ReadOnly, commands: commands, closing: closing, log: s.config.Log}
+	routes := http.NewServeMux()
+	pages.Register(routes)
+	a.register(routes)
+
+	g := guard{hosts: s.hosts, log: s.config.Log}
+	outer := http.NewServeMux()
+	outer.Handle("/api/health", a.route(methods{http.MethodGet: a.health}))
+	outer.Handle("/", g.admit(login{s.config.Token, pages}.protect(routes)))
+	return g.watch(outer)
+}
+
+type logWriter func(string)
+
+func (l logWriter) Write(line []byte) (int, error) {
+	l(strings.TrimSpace(string(line)))
+	return len(line), nil
+}
