@@ -13,20 +13,21 @@ import (
 	"github.com/yuin/goldmark/v2/util"
 )
 
-// maxOpenBlocks bounds how deep quotes and lists nest; deeper markers stay text.
-const maxOpenBlocks = 24
-
 // Markdown shows GitHub Flavored Markdown as a debugger should. Line breaks,
 // backslashes, entities, list numbers, link definitions, HTML and a prompt's XML
 // tags stay as they were written. Text that would take long to parse is [Plain].
 func Markdown(source string) template.HTML {
 	visible := Visible(strings.ReplaceAll(source, "\r\n", "\n"))
-	if costly(visible) {
+	if hasSparseTable(visible) {
 		return Plain(source)
 	}
-	p := prose{source: []byte(visible)}
-	p.element(`<div class="m-md">`, markdownParser().Parse(p.source), "</div>")
-	if p.tooDeep {
+	p := prose{source: []byte(strings.TrimSuffix(visible, "\n") + "\n")} // the parser can lose a last byte without it
+	work := &allowance{Context: parser.NewContext(), left: linkWork * max(len(visible), Limit/8)}
+	document := markdownParser().Parse(p.source, parser.WithContext(work))
+	if work.left < 0 {
+		return Plain(source)
+	}
+	if p.element(`<div class="m-md">`, document, "</div>"); p.tooDeep {
 		return Plain(source)
 	}
 	return p.html()
@@ -51,7 +52,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 		),
 		parser.WithInlineParsers(
 			util.Prioritized(parser.NewCodeSpanParser(), 100),
-			util.Prioritized(parser.NewLinkParser(), 200),
+			util.Prioritized[parser.InlineParser](rationed{parser.NewLinkParser()}, 200),
 			util.Prioritized(parser.NewAutoLinkParser(), 300),
 			util.Prioritized(parser.NewRawHTMLParser(), 400),
 			util.Prioritized[parser.InlineParser](underscores{}, 450),
@@ -60,20 +61,6 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 		parser.WithExtensions(extension.NewGFMParser()),
 	)
 })
-
-// shallow keeps a block that holds others from opening too deep.
-type shallow struct{ parser.BlockParser }
-
-func (s shallow) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.Node, parser.State) {
-	depth := 0
-	for n := parent; n != nil; n = n.Parent() {
-		depth++
-	}
-	if depth > maxOpenBlocks {
-		return nil, parser.NoChildren
-	}
-	return s.BlockParser.Open(parent, r, pc)
-}
 
 // tagLine makes a block of a line that is one tag, such as </thinking>, which
 // would otherwise be taken into the list, quote or table above it.
@@ -113,23 +100,4 @@ func (underscores) Parse(_ ast.Node, r text.Reader, _ parser.Context) ast.Node {
 	}
 	r.Advance(n)
 	return ast.NewText(text.NewSingleLineValueFromIndex(text.NewIndex(at.Start, at.Start+n), text.IdentityDecoder))
-}
-
-// costly reports whether text has a shape on which the parser's work is not linear.
-func costly(text string) bool {
-	cells, columns := 0, 0 // a table's short rows are filled out with empty cells
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			columns = 0
-		} else if isTableRule(strings.TrimLeft(line, "> \t")) {
-			columns = max(columns, strings.Count(line, "|")+1)
-		}
-		cells += columns
-	}
-	return cells > len(text)
-}
-
-// isTableRule reports whether a line is like the one below a table's header.
-func isTableRule(line string) bool {
-	return strings.Trim(line, "|-: \t\n") == "" && strings.Contains(line, "-")
 }

@@ -8,8 +8,8 @@ import (
 )
 
 // Visible returns text with a mark in place of each character that would hide
-// itself or reorder others: ␛ and its like for ASCII's controls, ⟨U+202E⟩ for
-// the rest, and U+FFFD for what is not UTF-8. Newlines and tabs stay.
+// itself or reorder others: ‹CR›, ‹ESC›, ‹U+202E›. What is not UTF-8 becomes
+// U+FFFD. Newlines and tabs stay.
 func Visible(text string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, hidden) {
 		return text
@@ -19,12 +19,12 @@ func Visible(text string) string {
 		switch {
 		case !hidden(r):
 			out.WriteRune(r)
-		case r < ' ':
-			out.WriteRune('␀' + r)
-		case r == 0x7f:
-			out.WriteRune('␡')
+		case r == '\r':
+			out.WriteString("‹CR›")
+		case r == 0x1b:
+			out.WriteString("‹ESC›")
 		default:
-			fmt.Fprintf(&out, "⟨%U⟩", r)
+			fmt.Fprintf(&out, "‹%U›", r)
 		}
 	}
 	return out.String()
