@@ -10,40 +10,37 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/retake/retake/internal/cache"
 	"github.com/retake/retake/internal/price"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/settings"
+	"github.com/retake/retake/internal/store"
 )
 
-// maxCosts bounds how many runs' costs are remembered.
-const maxCosts = 10_000
+// costBudget is the memory for the costs of runs that had to be read to be priced.
+const costBudget = 2 << 20
 
-// A pricing holds the table, which is read on first use, and the costs of the
-// runs that had to be read to be priced.
+// A pricing is set up on first use.
 type pricing struct {
 	once  sync.Once
 	table *price.Table
 	err   error
-
-	mu    sync.Mutex
-	costs map[costKey]cost
+	costs *cache.Cache[store.RunKey, cost]
 }
 
-// A costKey tells a run from what it was before, and from a later one with its id.
-type costKey struct {
-	id      string
-	created int64
-	totals  run.Totals
-}
-
+// A cost is the price of a run's first events.
 type cost struct {
-	usd   float64
-	known bool
+	events  int
+	usd     float64
+	unknown bool
 }
 
 func (e *Engine) prices() (*price.Table, error) {
 	p := &e.pricing
-	p.once.Do(func() { p.table, p.err = loadPrices(e.host.Dir, settings.Load(e.host.Dir, e.host.Env)) })
+	p.once.Do(func() {
+		p.table, p.err = loadPrices(e.host.Dir, settings.Load(e.host.Dir, e.host.Env))
+		p.costs = cache.New[store.RunKey, cost](costBudget)
+	})
 	return p.table, p.err
 }
 
@@ -105,8 +102,7 @@ func (e *Engine) Cost(ctx context.Context, m run.Metadata) (usd float64, known b
 		return 0, false
 	}
 	if m.Meter.Calls != m.Totals.ModelCalls || slices.ContainsFunc(m.Meter.Charges, table.Splits) {
-		c := e.rememberedCost(ctx, m)
-		return c.usd, c.known
+		return e.readCost(ctx, m)
 	}
 	for _, charge := range m.Meter.Charges {
 		part, known := table.Cost(charge)
@@ -118,42 +114,30 @@ func (e *Engine) Cost(ctx context.Context, m run.Metadata) (usd float64, known b
 	return usd, true
 }
 
-func (e *Engine) rememberedCost(ctx context.Context, m run.Metadata) cost {
-	p, state := &e.pricing, costKey{m.ID, m.CreatedAt.UnixNano(), m.Totals}
-	p.mu.Lock()
-	c, ok := p.costs[state]
-	p.mu.Unlock()
-	if ok {
-		return c
-	}
-	c, err := e.readCost(ctx, m)
+// readCost prices a run call by call. It goes on from where it last got to, and
+// stops at the first call of unknown price.
+func (e *Engine) readCost(ctx context.Context, m run.Metadata) (usd float64, known bool) {
+	const step = 256
+	log, err := e.store.Reader().OpenID(ctx, m.ID)
 	if err != nil {
-		return cost{}
+		return 0, false
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.costs == nil || len(p.costs) >= maxCosts {
-		p.costs = map[costKey]cost{}
-	}
-	p.costs[state] = c
-	return c
-}
-
-// readCost prices a run call by call.
-func (e *Engine) readCost(ctx context.Context, m run.Metadata) (cost, error) {
-	events, err := e.store.Events(ctx, m.ID)
-	if err != nil {
-		return cost{}, err
-	}
-	sum := 0.0
-	for _, event := range events[:min(len(events), m.Totals.Events)] {
-		if event.IsModelCall() {
-			usd, known := e.CallCost(event.Exchange)
-			if !known {
-				return cost{}, nil
+	c, _ := e.pricing.costs.Get(log.Version.Key)
+	for c.events < log.Len && !c.unknown {
+		err := log.Each(ctx, c.events+1, min(step, log.Len-c.events), func(event run.Event) {
+			c.events++
+			if event.IsModelCall() {
+				part, known := e.CallCost(event.Exchange)
+				c.usd, c.unknown = c.usd+part, c.unknown || !known
 			}
-			sum += usd
+		})
+		if err != nil {
+			return 0, false
 		}
+		e.pricing.costs.Put(log.Version.Key, c, 0)
 	}
-	return cost{sum, true}, nil
+	if c.unknown {
+		return 0, false
+	}
+	return c.usd, true
 }
