@@ -1,9 +1,11 @@
 package search
 
 import (
+	"bytes"
 	"context"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,10 +13,12 @@ import (
 )
 
 const (
-	// maxFetchers bounds the goroutines that read passages for one search, and
-	// minShare is the fewest passages that are worth one.
-	maxFetchers = 4
-	minShare    = 128
+	// maxShares bounds the goroutines of one search, and minShare is the fewest
+	// runs or passages that are worth one.
+	maxShares, minShare = 4, 128
+	// maxHeld bounds the text that stays in memory, where it is searched some ten
+	// times as fast as in the stored index.
+	maxHeld = 128 << 20
 )
 
 type (
@@ -23,35 +27,63 @@ type (
 	source = func(context.Context, []store.PassageID, visitor) error
 )
 
+// inShares cuts items into shares, and calls do with each at the same time.
+func inShares[T any](items []T, do func([]T) error) error {
+	if len(items) <= minShare {
+		return do(items)
+	}
+	var group errgroup.Group
+	for share := range slices.Chunk(items, max(len(items)/min(runtime.GOMAXPROCS(0), maxShares)+1, minShare)) {
+		group.Go(func() error { return do(share) })
+	}
+	return group.Wait()
+}
+
 // fetch visits each of some passages once, on several goroutines with a visitor
 // each. It reorders ids. Its error is a missingError if a passage is not stored.
 func fetch(ctx context.Context, from source, ids []store.PassageID, newVisitor func() visitor) error {
 	slices.Sort(ids)
-	ids = slices.Compact(ids)
-	fetchers := min(runtime.GOMAXPROCS(0), maxFetchers)
-	shares := slices.Collect(slices.Chunk(ids, max(len(ids)/fetchers+1, minShare)))
-	found := make([][]store.PassageID, len(shares))
-	var group errgroup.Group
-	for i, share := range shares {
-		visit := newVisitor()
-		group.Go(func() error {
-			return from(ctx, share, func(id store.PassageID, data []byte) error {
-				found[i] = append(found[i], id)
-				return visit(id, data)
-			})
+	return inShares(slices.Compact(ids), func(share []store.PassageID) error {
+		visit, found := newVisitor(), make([]bool, len(share))
+		err := from(ctx, share, func(id store.PassageID, data []byte) error {
+			i, asked := slices.BinarySearch(share, id)
+			if !asked {
+				return errUnreadable
+			}
+			found[i] = true
+			return visit(id, data)
 		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	all := slices.Concat(found...)
-	slices.Sort(all)
-	for i, id := range ids {
-		if i == len(all) || all[i] != id {
-			return missingError{id}
+		if i := slices.Index(found, false); err == nil && i >= 0 {
+			return missingError{share[i]}
 		}
+		return err
+	})
+}
+
+// readFolded calls visit, from several goroutines, once with each passage and its
+// folded text. It holds on to the texts for as long as there is room.
+func (m *mirror) readFolded(ctx context.Context, ids []store.PassageID, visit func(*passage, []byte)) error {
+	if len(ids) == 0 {
+		return nil
 	}
-	return nil
+	var held atomic.Int64
+	held.Store(m.held)
+	defer func() { m.held = held.Load() }()
+	return fetch(ctx, m.stored.Texts, ids, func() visitor {
+		var text, folded []byte
+		return func(id store.PassageID, data []byte) (err error) {
+			if text, err = expand(text, data); err != nil {
+				return err
+			}
+			p := m.passages[id]
+			if folded = fold(folded, text); p.folded == nil && held.Load() < maxHeld {
+				p.folded = bytes.Clone(folded)
+				held.Add(int64(len(folded)))
+			}
+			visit(p, folded)
+			return nil
+		}
+	})
 }
 
 // joined returns the text of an entry's link at i, and after it so much of a cut

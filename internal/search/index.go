@@ -2,8 +2,8 @@
 //
 // A run's text is packed into passages of a few kilobytes, and each passage has
 // a sieve that tells most of what it cannot hold. Both are derived on demand and
-// kept in a [store.Index]. A search goes through the sieves in memory and reads
-// only the passages that pass, up to a run's first match.
+// kept in a [store.Index]. A search goes through the sieves in memory and looks
+// only at the passages that pass, up to a run's first match.
 //
 // The index is only a means. Where it cannot be written, or a run is damaged, a
 // search reads the runs themselves.
@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/retake/retake/internal/store"
@@ -59,7 +60,10 @@ type mirror struct {
 	entries  map[store.RunKey]*entry
 	passages map[store.PassageID]*passage
 	// recent has the latest searches, the last one last.
-	recent []*search
+	recent   []search
+	searches int
+	// held adds up the passages' folded texts.
+	held int64
 }
 
 // An entry is what the index has of one run.
@@ -74,8 +78,10 @@ type entry struct {
 	indexed int
 	tip     uint64
 	links   []link
-	// sifted counts the links whose sieves are loaded.
-	sifted int
+	// sifted counts the links whose sieves are loaded, and warmed those whose texts Step has read.
+	sifted, warmed int
+	// answers has one for each recent search.
+	answers [maxRecent]answer
 	// damaged is set once the next event has proved unreadable.
 	damaged bool
 }
@@ -87,9 +93,13 @@ type link struct {
 }
 
 type passage struct {
-	id    store.PassageID
-	sieve sieve
-	uses  int
+	id   store.PassageID
+	uses int
+	// sieve and folded, which is its text, are nil unless they are in memory.
+	sieve  sieve
+	folded []byte
+	// judged is the serial of the last search to look at its text, and in the low byte its verdict.
+	judged atomic.Int64
 }
 
 // New returns the Index of a store. It reads nothing yet.
@@ -122,13 +132,13 @@ type catalogError struct{ error }
 func (x *Index) with(ctx context.Context, do func() error) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	var last error
+	missed := map[missingError]bool{}
 	for renewed := false; ; {
 		err := x.update(ctx)
 		if err == nil {
 			err = do()
 		}
-		_, missing := errors.AsType[missingError](err)
+		lack, missing := errors.AsType[missingError](err)
 		switch failure, fatal := errors.AsType[catalogError](err); {
 		case err == nil || ctx.Err() != nil:
 			return ctx.Err()
@@ -136,8 +146,8 @@ func (x *Index) with(ctx context.Context, do func() error) error {
 			return failure.error
 		case x.stored == nil:
 			return err
-		case missing && !errors.Is(err, last):
-			last = err
+		case missing && !missed[lack]: // the next update tells whether its run is gone
+			missed[lack] = true
 		case (missing || errors.Is(err, store.ErrBadIndex)) && !renewed:
 			x.discard(ctx)
 			renewed = true
@@ -226,6 +236,7 @@ func (m *mirror) follow(roll *store.Roll) {
 		for _, l := range e.links {
 			if l.uses--; l.uses == 0 {
 				delete(m.passages, l.id)
+				m.held -= int64(len(l.folded))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -12,9 +13,9 @@ import (
 )
 
 const (
-	// stepLength is about how long a Step indexes, and stepRuns for how many runs it loads sieves.
-	stepLength = 30 * time.Millisecond
-	stepRuns   = 1000
+	// A Step indexes for about stepLength, or reads about stepPassages into memory.
+	stepLength   = 30 * time.Millisecond
+	stepPassages = 1000
 )
 
 // Step does a little of what would otherwise hold up a search, for the newest
@@ -25,30 +26,56 @@ func (x *Index) Step(ctx context.Context) (more bool, err error) {
 	var littered store.Index
 	var trouble error
 	behind := false
-	err = x.with(ctx, func() error {
+	err = x.with(ctx, func() (err error) {
 		if roll, trouble = x.roll, x.trouble; x.littered && trouble == nil {
 			littered, x.littered = x.stored, false
 		}
-		var unsifted []*entry
-		for _, e := range x.order {
-			if behind = behind || e.indexed < e.run.Events && !e.damaged; e.sifted < len(e.links) && len(unsifted) < stepRuns {
-				unsifted = append(unsifted, e)
-			}
-		}
-		more = len(unsifted) == stepRuns
-		return x.loadSieves(ctx, unsifted)
+		behind = slices.ContainsFunc(x.order, func(e *entry) bool { return e.indexed < e.run.Events && !e.damaged })
+		more, err = x.warm(ctx)
+		return err
 	})
 	switch {
 	case err != nil || trouble != nil:
 		return false, errors.Join(err, trouble)
 	case littered != nil: // a run that is discarded goes without a word to the index
 		return true, x.store.PruneIndex(ctx)
-	case behind:
+	case behind && !more:
 		behind, err = x.fill(ctx, roll.Runs, deadline{time.Now().Add(stepLength)})
 	default:
 		x.rest(roll)
 	}
 	return more || behind, err
+}
+
+// warm reads some sieves into memory or, once it has them all, some texts. It
+// takes every run's first passages first, since a common word is found there.
+func (m *mirror) warm(ctx context.Context) (more bool, err error) {
+	var unsifted, cold []*entry
+	sieves, depth := 0, math.MaxInt
+	for _, e := range m.order {
+		if e.sifted < len(e.links) && sieves < stepPassages {
+			unsifted, sieves = append(unsifted, e), sieves+len(e.links)-e.sifted
+		}
+		if e.warmed < len(e.links) && m.held < maxHeld {
+			cold, depth = append(cold, e), min(depth, e.warmed)
+		}
+	}
+	if err := m.loadSieves(ctx, unsifted); err != nil || sieves >= stepPassages {
+		return true, err
+	}
+	var ids []store.PassageID
+	for ; len(cold) > 0 && len(ids) < stepPassages; depth++ {
+		for _, e := range cold {
+			if e.warmed <= depth && len(ids) < stepPassages {
+				if l := e.links[e.warmed]; l.folded == nil {
+					ids = append(ids, l.id)
+				}
+				e.warmed++
+			}
+		}
+		cold = slices.DeleteFunc(cold, func(e *entry) bool { return e.warmed == len(e.links) })
+	}
+	return len(cold) > 0, m.readFolded(ctx, ids, func(*passage, []byte) {})
 }
 
 // rest frees the memory of the readings that will not go on.

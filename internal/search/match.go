@@ -13,14 +13,16 @@ import (
 // asking again costs only what has changed.
 const maxRecent = 8
 
-// A search is a query, and how far it has come in each run.
+// A search is a query whose answers are remembered.
 type search struct {
 	*query
-	answers map[store.RunKey]*answer
+	// serial tells it from every other search of its mirror, and slot from the recent ones.
+	serial, slot int
 }
 
 // An answer is what a search knows of one run's events.
 type answer struct {
+	serial int
 	// cleared counts the links that have no match. If found, the next has one.
 	cleared int
 	found   bool
@@ -40,25 +42,52 @@ const (
 )
 
 // recall returns the search for q, which it makes the latest.
-func (m *mirror) recall(q *query) *search {
-	s := &search{q, map[store.RunKey]*answer{}}
-	if i := slices.IndexFunc(m.recent, func(s *search) bool { return bytes.Equal(s.folded, q.folded) }); i >= 0 {
+func (m *mirror) recall(q *query) search {
+	m.searches++
+	s := search{q, m.searches, len(m.recent)}
+	if i := slices.IndexFunc(m.recent, func(s search) bool { return bytes.Equal(s.folded, q.folded) }); i >= 0 {
 		s = m.recent[i]
 		m.recent = slices.Delete(m.recent, i, i+1)
 	} else if len(m.recent) == maxRecent {
+		s.slot = m.recent[0].slot
 		m.recent = slices.Delete(m.recent, 0, 1)
 	}
 	m.recent = append(m.recent, s)
 	return s
 }
 
-func (s *search) answer(e *entry) *answer {
-	a := s.answers[e.run.Key]
-	if a == nil {
-		a = &answer{}
-		s.answers[e.run.Key] = a
+func (s search) answer(e *entry) *answer {
+	a := &e.answers[s.slot]
+	if a.serial != s.serial {
+		*a = answer{serial: s.serial}
 	}
 	return a
+}
+
+// judge says what a passage's folded text holds, and notes it for the runs that share it.
+func (s search) judge(p *passage, folded []byte) verdict {
+	v := lacks
+	if bytes.Contains(folded, s.folded) {
+		v = holds
+	} else if s.mayRunOn(folded) {
+		v = mayRunOn
+	}
+	p.judged.Store(int64(s.serial)<<8 | int64(v))
+	return v
+}
+
+// verdict tells of an entry's link at i as much as is known without reading it.
+func (s search) verdict(e *entry, i int) verdict {
+	p := e.links[i].passage
+	switch judged := p.judged.Load(); {
+	case judged>>8 == int64(s.serial):
+		return verdict(judged)
+	case !s.mayStart(e, i):
+		return lacks
+	case p.folded != nil:
+		return s.judge(p, p.folded)
+	}
+	return unknown
 }
 
 // mayStart reports whether the sieve of an entry's link at i lets a match start there.
@@ -78,92 +107,58 @@ type pursuit struct {
 // match brings the answers for some entries up to the end of what is indexed.
 // Each round reads the next candidates of every run that has no match yet:
 // at first one each, since that is mostly a match, and then ever more.
-func (m *mirror) match(ctx context.Context, s *search, entries []*entry) error {
+func (m *mirror) match(ctx context.Context, s search, entries []*entry) error {
 	if err := m.loadSieves(ctx, entries); err != nil {
 		return err
 	}
-	var open []pursuit
-	for _, e := range entries {
-		if a := s.answer(e); !a.found && a.cleared < len(e.links) {
-			open = append(open, pursuit{e, a})
+	for open, each := slices.Clone(entries), 1; len(open) > 0; each *= 2 {
+		err := inShares(open, func(share []*entry) error {
+			for _, e := range share {
+				if err := m.advance(ctx, s, pursuit{e, s.answer(e)}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
 		}
-	}
-	verdicts := map[store.PassageID]verdict{}
-	for each := 1; len(open) > 0; each *= 2 {
+		open = slices.DeleteFunc(open, func(e *entry) bool { return s.answer(e).found || s.answer(e).cleared == len(e.links) })
 		var ids []store.PassageID
-		rest := open[:0]
-		for _, p := range open {
-			if err := m.advance(ctx, s.query, p, verdicts); err != nil {
-				return err
-			}
-			if p.found || p.cleared == len(p.links) {
-				continue
-			}
-			rest = append(rest, p)
-			for i, taken := p.cleared, 0; i < len(p.links) && taken < each; i++ {
-				if id := p.links[i].id; s.mayStart(p.entry, i) && verdicts[id] == unknown {
-					ids, taken = append(ids, id), taken+1
+		for _, e := range open {
+			for i, taken := s.answer(e).cleared, 0; i < len(e.links) && taken < each; i++ {
+				if s.verdict(e, i) == unknown {
+					ids, taken = append(ids, e.links[i].id), taken+1
 				}
 			}
 		}
-		if open = rest; len(ids) > 0 {
-			if err := m.judge(ctx, s.query, ids, verdicts); err != nil {
-				return err
-			}
+		if err := m.readFolded(ctx, ids, func(p *passage, folded []byte) { s.judge(p, folded) }); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // advance goes through a run's links until one matches or has to be read.
-func (m *mirror) advance(ctx context.Context, q *query, p pursuit, verdicts map[store.PassageID]verdict) error {
-	for ; p.cleared < len(p.links); p.cleared++ {
-		if !q.mayStart(p.entry, p.cleared) {
-			continue
-		}
-		v := verdicts[p.links[p.cleared].id]
-		if p.found = v == holds; v == mayRunOn && p.runsOn(p.cleared) {
-			text, _, err := m.joined(ctx, p.entry, p.cleared, q)
+func (m *mirror) advance(ctx context.Context, s search, p pursuit) error {
+	for !p.found && p.cleared < len(p.links) {
+		switch v := s.verdict(p.entry, p.cleared); {
+		case v == unknown:
+			return nil
+		case v == mayRunOn && p.runsOn(p.cleared):
+			text, _, err := m.joined(ctx, p.entry, p.cleared, s.query)
 			if err != nil {
 				return err
 			}
-			p.found = bytes.Contains(fold(nil, text), q.folded)
+			p.found = bytes.Contains(fold(nil, text), s.folded)
+		default:
+			p.found = v == holds
 		}
-		if p.found || v == unknown {
-			break
+		if !p.found {
+			p.cleared++
 		}
 	}
 	return nil
-}
-
-// judge reads passages, and adds their verdicts.
-func (m *mirror) judge(ctx context.Context, q *query, ids []store.PassageID, verdicts map[store.PassageID]verdict) error {
-	var mu sync.Mutex
-	return m.readFolded(ctx, ids, func(id store.PassageID, folded []byte) {
-		v := lacks
-		if bytes.Contains(folded, q.folded) {
-			v = holds
-		} else if q.mayRunOn(folded) {
-			v = mayRunOn
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		verdicts[id] = v
-	})
-}
-
-// readFolded calls visit, from several goroutines, with the folded text of each passage.
-func (m *mirror) readFolded(ctx context.Context, ids []store.PassageID, visit func(store.PassageID, []byte)) error {
-	return fetch(ctx, m.stored.Texts, ids, func() visitor {
-		var text, folded []byte
-		return func(id store.PassageID, data []byte) (err error) {
-			if text, err = expand(text, data); err == nil {
-				folded = fold(folded, text)
-				visit(id, folded)
-			}
-			return err
-		}
-	})
 }
 
 // events returns the numbers of those indexed events of an entry that match.
@@ -183,11 +178,11 @@ func (m *mirror) events(ctx context.Context, q *query, e *entry) (numbers []int,
 	}
 	var mu sync.Mutex
 	outcomes := map[store.PassageID]outcome{}
-	err = m.readFolded(ctx, ids, func(id store.PassageID, folded []byte) {
+	err = m.readFolded(ctx, ids, func(p *passage, folded []byte) {
 		o := outcome{q.offsets(folded), q.mayRunOn(folded)}
 		mu.Lock()
 		defer mu.Unlock()
-		outcomes[id] = o
+		outcomes[p.id] = o
 	})
 	for i := 0; i < len(e.links) && err == nil; i++ {
 		o := outcomes[e.links[i].id]

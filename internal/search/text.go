@@ -40,10 +40,14 @@ type reading struct {
 // A sink takes the strings of one event. They are valid UTF-8.
 type sink func(text string, fromRequest bool)
 
+func newReading(blobs *store.Reader, done int) *reading {
+	return &reading{blobs: blobs, done: done, scanner: wire.NewScanner(&wire.Mask{}), seen: map[uint64]bool{}, seed: maphash.MakeSeed()}
+}
+
 // resume returns a reading of r that has passed some events, and the last of
 // those. It recalls the last request among them, so that the next adds little.
 func resume(ctx context.Context, s *store.Store, r *store.Summary, done int) (*reading, run.Event, error) {
-	g := &reading{blobs: s.Reader(), done: done, scanner: wire.NewScanner(&wire.Mask{}), seen: map[uint64]bool{}, seed: maphash.MakeSeed()}
+	g := newReading(s.Reader(), done)
 	from := max(done-stride, 0)
 	events, err := g.blobs.Log(r).Events(ctx, from+1, done-from)
 	if len(events) == 0 {
