@@ -138,7 +138,7 @@ func (p *panel) earlierMessages(ctx context.Context, end int) (*messages, error)
 
 // settings returns a request's system prompt, tools and parameters.
 func (p *panel) settings(request wire.Request) []section {
-	system := section{Key: "system", Title: "System prompt", Note: excerpt(request.System, gistLength/2), Closed: true}
+	system := section{Key: "system", Title: "System prompt", Note: proseGist(request.System), Closed: true}
 	if request.System != "" {
 		if system.Same = p.firstToShow("system", request.System); system.Same == nil {
 			p.room = max(p.room, markup.Limit) // long messages do not crowd it out

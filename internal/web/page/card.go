@@ -87,8 +87,11 @@ func (c *card) describeExchange(x *run.Exchange, usual string) {
 		c.Kind, c.Name, c.Given = "http", "http", gist(x.Method+" "+x.Path)
 	} else {
 		c.Given, c.Outcome = replyGist(reply)
-		c.mark(x.Model == run.ScriptedName, scriptedBadge())
-		c.mark(x.Model != run.ScriptedName && x.Model != usual && x.Model != "", badge{"plain", gist(x.Model), "The model that was called"})
+		if x.Model == run.ScriptedName {
+			c.Name = run.ScriptedName
+		} else {
+			c.mark(x.Model != usual && x.Model != "", badge{"plain", gist(x.Model), "The model that was called"})
+		}
 	}
 	c.mark(reply.StopReason == "max_tokens" || reply.StopReason == "refusal", badge{"amber", reply.StopReason, "Why the reply stopped"})
 	if why := failure(x, reply); why != "" {
@@ -96,10 +99,6 @@ func (c *card) describeExchange(x *run.Exchange, usual string) {
 	} else if c.Given == "" && c.Outcome == "" {
 		c.Given = "(empty reply)"
 	}
-}
-
-func scriptedBadge() badge {
-	return badge{"plain", run.ScriptedName, "A small program that reads the tool results, and no language model"}
 }
 
 // thinks leads the gist of a reply that has only thinking to show.
@@ -110,7 +109,7 @@ func replyGist(reply wire.Response) (words, calls string) {
 	var thought, names []string
 	for _, b := range reply.Content {
 		if b.Type == wire.BlockThinking && b.Thinking != "" {
-			thought = append(thought, thinks+gist(b.Thinking))
+			thought = append(thought, thinks+proseGist(b.Thinking))
 		}
 	}
 	for _, call := range reply.Calls {
@@ -119,7 +118,7 @@ func replyGist(reply wire.Response) (words, calls string) {
 	if calls = strings.Join(slices.Compact(slices.Clone(names)), ", "); len(names) > 1 && calls == names[0] {
 		calls += " ×" + strconv.Itoa(len(names))
 	}
-	return gist(cmp.Or(said(reply), strings.Join(thought, " "))), gist(calls)
+	return proseGist(cmp.Or(said(reply), strings.Join(thought, " "))), gist(calls)
 }
 
 // said returns a reply's text.

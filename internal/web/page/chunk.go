@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -90,35 +91,56 @@ func (s *scene) chunkPart(ctx context.Context, of string, from, count int) (chun
 	return s.chunk(ctx, of, from, count)
 }
 
-func (s *scene) chunk(ctx context.Context, of string, from, count int) (chunk, error) {
-	c := s.outline(of, from, count)
-	if of == ofRows {
-		parts := s.divergence()
-		for i := from; i < from+count; i++ {
-			r := s.row(s.alignment.Rows[i])
-			if r.After = parts >= 0 && i >= parts; i == parts {
-				var err error
-				if r.Banner, err = s.banner(ctx); err != nil {
-					return c, err
-				}
-			}
-			c.Rows = append(c.Rows, r)
-		}
-		return c, nil
-	}
-	events, err := s.fork.Events(ctx, from+1, count)
-	if err != nil {
-		return c, err
-	}
-	if of == ofEvents {
-		for _, e := range events {
-			c.Cards = append(c.Cards, s.card("", e))
-		}
-		return c, nil
-	}
-	inBase, err := s.base.Events(ctx, from+1, count)
-	for i := range min(len(events), len(inBase)) {
-		c.Rows = append(c.Rows, row{Status: diff.Same, Base: new(s.card(sideBase, inBase[i])), Fork: new(s.card(sideFork, events[i]))})
+func (s *scene) chunk(ctx context.Context, of string, from, count int) (c chunk, err error) {
+	switch c = s.outline(of, from, count); of {
+	case ofEvents:
+		c.Cards, err = s.cards(ctx, from, count)
+	case ofShared:
+		c.Rows, err = s.sharedRows(ctx, from, count)
+	default:
+		c.Rows, err = s.rows(ctx, from, count)
 	}
 	return c, err
+}
+
+// cards returns a stretch of the timeline, after the first from events.
+func (s *scene) cards(ctx context.Context, from, count int) (cards []card, err error) {
+	before := min(from, 1) // the event before tells whether the first changed files
+	events, err := s.fork.Events(ctx, from+1-before, count+before)
+	folder := s.fork.Metadata.StartSnapshot
+	for _, e := range events {
+		if e.Number > from {
+			c := s.card("", e)
+			c.mark(!e.Snapshot.IsZero() && !folder.IsZero() && e.Snapshot != folder, badge{"plain", "files", "The folder changed at this step"})
+			cards = append(cards, c)
+		} else {
+			folder = run.Hash{}
+		}
+		folder = cmp.Or(e.Snapshot, folder)
+	}
+	return cards, err
+}
+
+func (s *scene) sharedRows(ctx context.Context, from, count int) (rows []row, err error) {
+	inFork, err := s.fork.Events(ctx, from+1, count)
+	if err != nil {
+		return nil, err
+	}
+	inBase, err := s.base.Events(ctx, from+1, count)
+	for i := range min(len(inFork), len(inBase)) {
+		rows = append(rows, row{Status: diff.Same, Base: new(s.card(sideBase, inBase[i])), Fork: new(s.card(sideFork, inFork[i]))})
+	}
+	return rows, err
+}
+
+func (s *scene) rows(ctx context.Context, from, count int) (rows []row, err error) {
+	parting := s.divergence()
+	for i := from; i < from+count && err == nil; i++ {
+		r := s.row(s.alignment.Rows[i])
+		if r.After = parting >= 0 && i >= parting; i == parting {
+			r.Banner, err = s.banner(ctx)
+		}
+		rows = append(rows, r)
+	}
+	return rows, err
 }

@@ -13,8 +13,11 @@ import (
 type comparison struct {
 	Outcomes [2]outcome
 	Measures []measure
+	Map      *rowMap
 
-	Shared       int
+	Shared int
+	// Drifts counts the shared tool calls that gave another result this time.
+	Drifts       int
 	SharedOpen   bool
 	SharedChunks []chunk
 	Chunks       []chunk
@@ -39,7 +42,7 @@ type row struct {
 
 func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err error) {
 	a := s.alignment
-	c = &comparison{Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && s.fork.Metadata.Status != run.StatusRunning}
+	c = &comparison{Map: s.rowMap(), Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && s.fork.Metadata.Status != run.StatusRunning}
 	for i, on := range []side{sideBase, sideFork} {
 		if c.Outcomes[i], err = s.outcome(ctx, on); err != nil {
 			return nil, err
@@ -54,6 +57,11 @@ func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err e
 			c.Removed++
 		case diff.Added:
 			c.Added++
+		}
+	}
+	for _, d := range s.fork.Metadata.Drift {
+		if d.Event <= a.Shared {
+			c.Drifts++
 		}
 	}
 	nearShared := -1
@@ -98,20 +106,28 @@ func (s *scene) row(r diff.Row) row {
 	return row{Status: r.Status, Base: s.cell(r, sideBase, diff.Delete), Fork: s.cell(r, sideFork, diff.Insert)}
 }
 
+// hasEdit reports whether a row differs just as the banner shows.
+func (s *scene) hasEdit(r diff.Row) bool {
+	e := s.alignment.Edit
+	return e != nil && (e.Output != nil || e.Error != nil || e.Decision != nil) && r.A.Number == e.At && r.B.Number == e.At
+}
+
 // cell returns one side of a row. Its changed fields, with the words marked,
 // stand in place of their gist.
 func (s *scene) cell(r diff.Row, on side, own diff.Op) *card {
-	const fieldsShown = 4
+	const fieldsShown = 5
 	step := stepOn(r, on)
 	if step == nil {
 		return nil
 	}
 	c := s.card(on, *step.Event)
-	if r.Status != diff.Changed {
+	if r.Status != diff.Changed || s.hasEdit(r) {
 		return &c
 	}
 	for _, f := range r.Changes[:min(len(r.Changes), fieldsShown)] {
 		switch f.Field {
+		case diff.FieldCalls: // the card names them, and they have rows of their own
+			continue
 		case diff.FieldPrompt:
 			c.Prompt = ""
 		case diff.FieldArguments, diff.FieldReply:
@@ -120,7 +136,7 @@ func (s *scene) cell(r diff.Row, on side, own diff.Op) *card {
 			if strings.HasPrefix(c.Given, thinks) {
 				c.Given = ""
 			}
-		case diff.FieldResult, diff.FieldError, diff.FieldCalls, diff.FieldDecision, diff.FieldValue:
+		case diff.FieldResult, diff.FieldError, diff.FieldDecision, diff.FieldValue:
 			c.Outcome = ""
 		}
 		if words := shorten(diff.Fold(f.Spans, rowContext), own, 2*gistLength); len(words) > 0 {

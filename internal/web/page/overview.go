@@ -1,9 +1,12 @@
 package page
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"html/template"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/retake/retake/internal/diff"
@@ -16,6 +19,8 @@ import (
 // as the run goes on.
 type overview struct {
 	runFacts
+	// Extras are the short values in imported metadata, such as a benchmark's reward.
+	Extras  []string
 	Offline bool
 	// Part is its own address, and API that of its run.
 	Part, API string
@@ -83,7 +88,7 @@ type progress struct {
 // overview renders at once the events around near, and leaves the rest to parts.
 func (s *scene) overview(ctx context.Context, near spot) (o *overview, err error) {
 	m, top := s.fork.Metadata, s.place.top()
-	o = &overview{runFacts: s.facts(ctx, m), Offline: s.offline, Part: top.part("overview"), API: apiAddress(m.ID), Ending: s.ending()}
+	o = &overview{runFacts: s.facts(ctx, m), Extras: extras(m), Offline: s.offline, Part: top.part("overview"), API: apiAddress(m.ID), Ending: s.ending()}
 	if !s.offline {
 		s.addActions(o)
 	}
@@ -98,6 +103,16 @@ func (s *scene) overview(ctx context.Context, near spot) (o *overview, err error
 	}
 	o.Timeline, err = s.chunks(ctx, ofEvents, m.Totals.Events, near.number-1)
 	return o, err
+}
+
+func extras(m run.Metadata) (shown []string) {
+	const most, longest = 6, 40
+	for _, name := range slices.Sorted(maps.Keys(m.Extra)) {
+		if value := m.Extra[name]; len(shown) < most && name != "created_at" && len(name)+len(value) <= longest && !bytes.ContainsAny(value, "{[") {
+			shown = append(shown, gist(name+" "+diff.Readable(value)))
+		}
+	}
+	return shown
 }
 
 func (s *scene) addActions(o *overview) {

@@ -15,7 +15,7 @@ const (
 	// stripAtOnce is the length of run above which the strip, which reads every event, comes as a part.
 	stripAtOnce = 300
 	// A strip has room for between fewestBars and mostBars, so that a bar is neither a block nor a hair.
-	fewestBars, mostBars = 40, 200
+	fewestBars, mostBars = 10, 200
 	laneHeight           = 100
 	// maxTroubles bounds the events that the key for the next error knows.
 	maxTroubles = 5000

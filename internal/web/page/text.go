@@ -39,6 +39,11 @@ func clip(text string, n int) string {
 	return text
 }
 
+// proseGist is gist, less the Markdown marks that would only be noise on one line.
+func proseGist(text string) string {
+	return gist(strings.NewReplacer("**", "", "```", "", "\n### ", " ", "\n## ", " ", "\n# ", " ").Replace("\n" + start(text, 8*gistLength)))
+}
+
 // valueGist returns the start of a JSON value, reading little of a long one.
 func valueGist(value []byte) string {
 	const read = 16 << 10
@@ -60,10 +65,14 @@ func argumentsGist(arguments []byte) string {
 		return valueGist(arguments)
 	}
 	var pairs []string
+	var last gjson.Result
 	for name, value := range object.ForEach {
-		if pairs = append(pairs, name.Str+": "+valueGist([]byte(value.Raw))); len(pairs) == gistLength/8 {
+		if pairs, last = append(pairs, name.Str+": "+valueGist([]byte(value.Raw))), value; len(pairs) == gistLength/8 {
 			break
 		}
+	}
+	if len(pairs) == 1 && last.Str != "" { // a command, path or query needs no name
+		return gist(last.Str)
 	}
 	return gist(strings.Join(pairs, ", "))
 }

@@ -3,10 +3,13 @@
 import { cardAt, loadCard, markSelection, selected, showCard, spotOf } from "./cards.js";
 import { all, askHTML, on, one, post, report } from "./dom.js";
 import { choose, inspect, jump } from "./inspector.js";
-import { settle } from "./parts.js";
+import { loadPart, settle } from "./parts.js";
 
 /** The least time between two refreshes, in milliseconds. */
 const refreshPause = 150;
+
+/** How many chunks of a shared start are loaded in search of a drift. */
+const driftChunks = 20;
 
 /** @type {EventSource[]} */
 let streams = [];
@@ -101,12 +104,13 @@ export async function nextTrouble() {
   const troubles = (one("#strip")?.dataset.troubles ?? "").split(" ").filter(Boolean).map(Number);
   const number = troubles.find((n) => n > selected().number) ?? troubles[0];
   if (number) return jump({ side: "", number });
+  if (one("#shared > summary .badge")) await Promise.all(all("#shared [data-part]").slice(0, driftChunks).map(loadPart));
   const failed = all(".card.failed, .card:has(.badge.red)"); // a comparison has no strip
   return choose(failed[failed.findIndex((card) => card.hasAttribute("aria-current")) + 1] ?? failed[0] ?? null);
 }
 
 export function startOverview() {
-  on("click", "[data-jump]", (bar) => jump({ side: "", number: Number(bar.dataset.jump) }));
+  on("click", "[data-jump]", (bar) => jump({ side: bar.dataset.side ?? "", number: Number(bar.dataset.jump) }));
   on("click", "#next-trouble, .troubles", nextTrouble);
   on("click", "[data-cancel]", async (button) => {
     button.toggleAttribute("disabled", true);
