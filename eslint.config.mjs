@@ -5,5 +5,6 @@ export default [
   { ignores: [".tools/", "**/.venv/"] },
   js.configs.recommended,
   { files: ["**/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["internal/**/*.js"], languageOptions: { globals: globals.browser } },
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
 ];
