@@ -32,16 +32,16 @@ type chunk struct {
 	Differs bool
 }
 
-// chunks cuts a list of this length up, and fills the chunks around the index
+// chunks cuts up a list's items from first to before end, and fills the chunks around the index
 // near, which is negative for none.
-func (s *scene) chunks(ctx context.Context, of string, length, near int) ([]chunk, error) {
+func (s *scene) chunks(ctx context.Context, of string, first, end, near int) ([]chunk, error) {
 	live := s.fork.Metadata.Status == run.StatusRunning && of != ofShared
 	var all []chunk
-	for from := 0; from < length; from += chunkLength {
-		count := min(chunkLength, length-from)
+	for from := first; from < end; from += chunkLength {
+		count := min(chunkLength, end-from)
 		isNear := near >= 0 && near+chunkLength*3/4 >= from && near-chunkLength/2 < from+count
 		// The rows of a window will not be there to ask for later.
-		if s.offline || isNear || live && from+count+chunkLength/2 >= length || of == ofRows && s.alignment.Partial {
+		if s.offline || isNear || live && from+count+chunkLength/2 >= end || of == ofRows && s.alignment.Partial {
 			c, err := s.chunk(ctx, of, from, count)
 			if err != nil {
 				return nil, err

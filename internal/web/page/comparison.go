@@ -26,6 +26,13 @@ type comparison struct {
 	// Partial is set if the rows stop short, and Same if no event differs.
 	Partial, Same bool
 
+	// Unfinished is set if the right side may yet go on. The Rest events of the left
+	// side that it has not come to are then folded, below where it stopped.
+	Unfinished bool
+	Rest       int
+	RestOpen   bool
+	RestChunks []chunk
+
 	Files []fileChange
 	// MoreFiles counts those that Files leaves out.
 	MoreFiles int
@@ -42,7 +49,11 @@ type row struct {
 
 func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err error) {
 	a := s.alignment
-	c = &comparison{Map: s.rowMap(), Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && s.fork.Metadata.Status != run.StatusRunning}
+	status := s.fork.Metadata.Status
+	c = &comparison{
+		Map: s.rowMap(), Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && status != run.StatusRunning,
+		Unfinished: status == run.StatusRunning || status == run.StatusNeedsInput || status == run.StatusInterrupted,
+	}
 	for i, on := range []side{sideBase, sideFork} {
 		if c.Outcomes[i], err = s.outcome(ctx, on); err != nil {
 			return nil, err
@@ -68,11 +79,21 @@ func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err e
 	if c.SharedOpen = s.place.event != "" && near.number > 0 && near.number <= a.Shared; c.SharedOpen {
 		nearShared = near.number - 1
 	}
-	if c.SharedChunks, err = s.chunks(ctx, ofShared, a.Shared, nearShared); err != nil {
+	if c.SharedChunks, err = s.chunks(ctx, ofShared, 0, a.Shared, nearShared); err != nil {
 		return nil, err
 	}
-	if c.Chunks, err = s.chunks(ctx, ofRows, len(a.Rows), max(0, s.rowOf(near))); err != nil {
+	reached, nearRow := len(a.Rows), s.rowOf(near)
+	for c.Unfinished && reached > 0 && a.Rows[reached-1].B == nil {
+		reached--
+	}
+	if c.Chunks, err = s.chunks(ctx, ofRows, 0, reached, max(0, nearRow)); err != nil {
 		return nil, err
+	}
+	if reached < len(a.Rows) {
+		c.Rest, c.RestOpen = s.base.Metadata.Totals.Events-a.Rows[reached].A.Number+1, s.place.event != "" && nearRow >= reached
+		if c.RestChunks, err = s.chunks(ctx, ofRows, reached, len(a.Rows), nearRow); err != nil {
+			return nil, err
+		}
 	}
 	c.Files, err = s.endFiles(ctx)
 	c.MoreFiles = len(a.Files) - len(c.Files)

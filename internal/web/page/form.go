@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/units"
@@ -167,8 +168,10 @@ func alternatives(d *run.Decision) (names []string) {
 type resumeForm struct {
 	Action string
 	// Label is set if the run needs input.
-	Label   string
-	Command *command
+	Label string
+	// Recorded is what the person said at this point of the base.
+	Recorded string
+	Command  *command
 }
 
 func (s *scene) resumeForm() *resumeForm {
@@ -185,7 +188,9 @@ func (s *scene) resumeForm() *resumeForm {
 	case m.Needs != nil && m.Needs.Tool != "":
 		f.Label = "What " + gist(m.Needs.Tool) + " gives back"
 	case m.Needs != nil:
-		f.Label = "The person's next turn"
+		if f.Label = "The person's next turn"; !strings.HasSuffix(m.Needs.Recorded, diff.Ellipsis) {
+			f.Recorded = m.Needs.Recorded
+		}
 	}
 	return f
 }

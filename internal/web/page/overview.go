@@ -101,7 +101,7 @@ func (s *scene) overview(ctx context.Context, near spot) (o *overview, err error
 			return nil, err
 		}
 	}
-	o.Timeline, err = s.chunks(ctx, ofEvents, m.Totals.Events, near.number-1)
+	o.Timeline, err = s.chunks(ctx, ofEvents, 0, m.Totals.Events, near.number-1)
 	return o, err
 }
 

@@ -186,9 +186,10 @@ export function startForms() {
     setTimeout(() => showWay(form)); // the fields are reset after this event
   });
   on("click", "[data-fill]", (button) => {
-    const box = /** @type {HTMLTextAreaElement} */ (one("#value"));
+    const box = /** @type {HTMLTextAreaElement} */ (button.closest("form")?.querySelector("textarea"));
     box.value = button.dataset.fill ?? "";
-    if (box.form) noteEdit(box.form);
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+    box.focus();
   });
   document.addEventListener("inspectorload", () => {
     restoreDraft();

@@ -26,7 +26,7 @@ async function stepEvents(direction, repeat, differing) {
 async function toDivergence() {
   if (!one(".paired")) return toast("A divergence takes two runs: open a fork, or choose Compare.");
   const first = one("#events > .chunk");
-  const differing = one("#events > .chunk[data-differs]");
+  const differing = one(".chunk[data-differs]");
   for (const chunk of [first, differing]) if (chunk?.dataset.part && !one("#divergence")) await loadPart(chunk);
   const row = one("#divergence + .row");
   if (!row) return toast("No event differs.");

@@ -52,7 +52,7 @@ async function replaceOverview() {
   if (!fresh || !old || !list) return;
 
   const ended = old.dataset.status === "running" && fresh.dataset.status !== "running";
-  const following = old.dataset.status === "running" && list.scrollHeight - list.scrollTop - list.clientHeight < 60;
+  const following = old.dataset.status === "running" && (one("#ending")?.getBoundingClientRect().top ?? 0) < list.getBoundingClientRect().bottom;
   const anchor = topCard();
   const [anchorTop, scrolled] = [anchor?.getBoundingClientRect().top ?? 0, list.scrollTop];
   const focused = /** @type {HTMLElement | null} */ (document.activeElement?.closest("#overview .card") ?? null);
@@ -129,5 +129,6 @@ export function startOverview() {
     follow();
   });
   follow();
+  if (one(".stage:not(.chosen) #ending:is(.running, .needs_input)")) one("#ending")?.scrollIntoView({ block: "nearest" });
   if (one("#overview[data-partial]")) report(refresh());
 }
