@@ -96,7 +96,7 @@ func TestFileChangesTheList(t *testing.T) {
 func TestBadFileNamesTheCause(t *testing.T) {
 	model := func(members string) string { return `{"models": {"m": {` + members + `}}}` }
 	for content, want := range map[string]string{
-		model(`"input": 1, "ouput": 2`):                                     `model "m": unknown key "ouput"`,
+		model(`"input": 1, "outputs": 2`):                                   `model "m": unknown key "outputs"`,
 		model(`"input": -1, "output": 2`):                                   `model "m": input is -1`,
 		model(`"input": "$1", "output": 2`):                                 `model "m": input must be a number, not a JSON string`,
 		model(`"input": 1e999, "output": 2`):                                `model "m": input must be a number`,

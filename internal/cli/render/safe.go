@@ -3,8 +3,9 @@ package render
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/retake/retake/internal/run"
 )
 
 // Safe returns s with everything that could act on a terminal, or hide or
@@ -16,7 +17,7 @@ func Safe(s string) string {
 	for i := 0; i < len(s); {
 		r, size := utf8.DecodeRuneInString(s[i:])
 		invalid := r == utf8.RuneError && size == 1
-		if invalid || isUnsafe(r) {
+		if invalid || run.Hidden(r) {
 			out = append(out, s[done:i]...)
 			switch done = i + size; {
 			case r == '\r':
@@ -35,18 +36,6 @@ func Safe(s string) string {
 		return s
 	}
 	return string(out) + s[done:]
-}
-
-func isUnsafe(r rune) bool {
-	switch {
-	case r < utf8.RuneSelf:
-		return r < ' ' && r != '\n' && r != '\t' || r == 0x7f
-	case r == 0x200b, r == 0xfeff, r >= 0x2060 && r <= 0x2064: // spaces and operators of no width
-		return true
-	case r >= 0xe0000 && r <= 0xe007f: // tags, which spell invisible ASCII
-		return true
-	}
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
 // name returns a recorded id, path or name, exactly and on one line.

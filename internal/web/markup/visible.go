@@ -3,21 +3,22 @@ package markup
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"github.com/retake/retake/internal/run"
 )
 
 // Visible returns text with a mark in place of each character that would hide
 // itself or reorder others: ‹CR›, ‹ESC›, ‹U+202E›. What is not UTF-8 becomes
 // U+FFFD. Newlines and tabs stay.
 func Visible(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, hidden) {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, run.Hidden) {
 		return text
 	}
 	var out strings.Builder
 	for _, r := range text {
 		switch {
-		case !hidden(r):
+		case !run.Hidden(r):
 			out.WriteRune(r)
 		case r == '\r':
 			out.WriteString("‹CR›")
@@ -28,16 +29,4 @@ func Visible(text string) string {
 		}
 	}
 	return out.String()
-}
-
-func hidden(r rune) bool {
-	switch {
-	case r < utf8.RuneSelf:
-		return r < ' ' && r != '\n' && r != '\t' || r == 0x7f
-	case r == 0x200b, r == 0xfeff, r >= 0x2060 && r <= 0x2064: // spaces and operators of no width
-		return true
-	case r >= 0xe0000 && r <= 0xe007f: // tags, which spell invisible ASCII
-		return true
-	}
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
