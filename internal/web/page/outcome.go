@@ -108,7 +108,15 @@ func (s *scene) measures(base, fork runFacts) []measure {
 			all[i] = measure{Name: all[i].Name, Base: known[0], Fork: known[1]}
 		}
 	}
+	running := s.base.Metadata.Status == run.StatusRunning || s.fork.Metadata.Status == run.StatusRunning
+	for i := range all {
+		if running { // a run that is half done has saved nothing
+			all[i].Delta, all[i].Trend = "", ""
+		}
+	}
 	switch n := len(s.alignment.Files); {
+	case running:
+		all[4].Note = "at the end"
 	case n > 0:
 		all[4] = measure{Name: "Files", Note: units.Count(n, "difference"), Address: "#files"}
 	case s.alignment.FilesCompared:

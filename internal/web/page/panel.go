@@ -136,7 +136,7 @@ func (p *panel) tool(t *run.ToolCall) ([]fact, []section) {
 			recorded = start(text, len(d.Got))
 		}
 		sections = slices.Insert(sections, 0, section{
-			Key: "drift", Title: "Drift", Note: "the tool ran again and gave this; the model got the recorded result", Tone: "red",
+			Key: "drift", Title: "Drift", Note: "the tool ran again and gave this; the model got the recorded result", Tone: "amber",
 			Change: new(newChange("", recorded, d.Got)),
 		})
 	}

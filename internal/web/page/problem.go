@@ -1,6 +1,8 @@
 package page
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 
@@ -55,7 +57,12 @@ func (p *Pages) explain(r *http.Request, err error) document {
 		b = problem{Title: "The fork did not reach its edit", Lost: &lostFork{progressOf(job), form.address()}}
 		return b.document(status)
 	}
-	b.Title, b.Search = "No such run", id
+	if b.Title, b.Search = "No such run", id; !errors.Is(err, engine.ErrAmbiguous) {
+		if _, own := p.engine.View(r.Context(), id); own == nil {
+			b.Search = r.URL.Query().Get("with")
+		}
+		b.Message = fmt.Sprintf("This store has no run %q.", gist(b.Search))
+	}
 	if listing, err := p.engine.Browse(r.Context(), engine.Filter{}, 0, suggested); err == nil { // else it goes without
 		b.Recent = p.listRows(r.Context(), listing)
 	}
