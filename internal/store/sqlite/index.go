@@ -49,6 +49,15 @@ func restOfPart(s store.Span, passages []byte) []byte {
 }
 
 func (x *index) Add(ctx context.Context, parts []store.NewPart) error {
+	size := 0
+	for _, part := range parts {
+		for _, p := range part.Passages {
+			size += len(p.Sieve) + len(p.Text)
+		}
+	}
+	if err := x.backend.roomForIndex(2 * uint64(size)); err != nil { // in the log, and then in the file
+		return err
+	}
 	return x.judge(x.write.transact(ctx, func(ctx context.Context, t *tx) error {
 		for _, part := range parts {
 			// Prune follows a removal and needs the write lock, so either it sees

@@ -25,6 +25,8 @@ const (
 	// indexVersion rises with any change to indexSchema. Package search marks
 	// its own data.
 	indexVersion = 1
+	// indexReserve is the free space below which the index stops growing.
+	indexReserve = 128 << 20
 )
 
 // Each row's data starts with a checksum: SQLite has none of its own.
@@ -71,7 +73,9 @@ func (b *backend) Index(ctx context.Context, create bool) (store.Index, error) {
 	path, err := keepLatest(folder, prefix)
 	if err == nil && path == "" && create {
 		path = filepath.Join(folder, fmt.Sprintf("%s%016x.db", prefix, time.Now().UnixNano()))
-		err = buildIndex(ctx, path)
+		if err = b.roomForIndex(0); err == nil {
+			err = buildIndex(ctx, path)
+		}
 	}
 	if err != nil || path == "" {
 		return nil, explain(err)
@@ -81,6 +85,14 @@ func (b *backend) Index(ctx context.Context, create bool) (store.Index, error) {
 		return nil, err
 	}
 	return &index{backend: b, path: path, pool: pool, reads: statements{from: pool}, write: &writer{pool: pool}}, nil
+}
+
+// roomForIndex fails if so many more bytes of index would take the space that recording needs.
+func (b *backend) roomForIndex(bytes uint64) error {
+	if free, known := freeSpace(b.dir); known && free < b.reserve+bytes {
+		return fmt.Errorf("the store's disk is nearly full, and its last %d MiB are left to runs: free some space", b.reserve>>20)
+	}
+	return nil
 }
 
 // keepLatest returns the latest index whose name has the prefix, if any, and

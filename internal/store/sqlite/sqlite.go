@@ -38,6 +38,8 @@ type backend struct {
 	pool  *sql.DB
 	reads statements
 	write *writer
+	// reserve is the free space that the search index leaves to runs.
+	reserve uint64
 
 	mu     sync.Mutex
 	leases map[*lease]bool
@@ -61,7 +63,7 @@ func open(ctx context.Context, dir string) (*backend, error) {
 	if err := upgrade(ctx, dir, pool); err != nil {
 		return nil, errors.Join(err, pool.Close())
 	}
-	return &backend{dir: dir, pool: pool, reads: statements{from: pool}, write: &writer{pool: pool}, leases: map[*lease]bool{}}, nil
+	return &backend{dir: dir, pool: pool, reads: statements{from: pool}, write: &writer{pool: pool}, reserve: indexReserve, leases: map[*lease]bool{}}, nil
 }
 
 // connect opens a database that exists. With a write-ahead log, synchronous
