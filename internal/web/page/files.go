@@ -161,7 +161,7 @@ func (p *panel) openFile(ctx context.Context, name string, e run.Entry, changes 
 	} else {
 		f.Content = p.longText(text, ofFile, func(text string) template.HTML { return markup.Code(name, text) })
 	}
-	if isText && p.canEditFiles(ctx) {
+	if isText && p.canEditFiles() {
 		f.Edit = p.at.on(tabFork, name).query()
 	}
 	if i := slices.IndexFunc(changes, func(c snapshot.Change) bool { return c.Path == name }); i >= 0 && changes[i].Old != nil {
