@@ -55,6 +55,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/retake/retake/internal/cli
+            - github.com/retake/retake/internal/web
             - &engine github.com/retake/retake/internal/engine
             - &run github.com/retake/retake/internal/run$
             - &runjson github.com/retake/retake/internal/runjson

@@ -18,20 +18,22 @@ import (
 // sourcePerTurn is the length of each tool result.
 const sourcePerTurn = 2048
 
+// A request is opening, its turns, and closing.
+const (
+	opening = `{"model":"claude-sonnet-4-5","max_tokens":4096,` +
+		`"system":"You review Go code. Read each file with the tool, then report what you found.",` +
+		`"tools":[{"name":"read_file","description":"Read part of a file.","input_schema":{"type":"object",` +
+		`"properties":{"path":{"type":"string"},"offset":{"type":"integer"}},"required":["path"]}}],` +
+		`"messages":[{"role":"user","content":[{"type":"text","text":"Review the standard library."`
+	closing = `,"cache_control":{"type":"ephemeral"}}]}]}`
+)
+
 // conversation yields the requests and responses of a fictional agent that
 // reads source code through the Anthropic Messages API. Each reply is a
 // tool_use. The next request adds that and its result, 2 KB of Go's own source,
 // and moves the cache marker there. It yields the same bytes every time, in
 // slices that the caller may keep.
 func conversation(turns int) iter.Seq2[[]byte, []byte] {
-	const (
-		opening = `{"model":"claude-sonnet-4-5","max_tokens":4096,` +
-			`"system":"You review Go code. Read each file with the tool, then report what you found.",` +
-			`"tools":[{"name":"read_file","description":"Read part of a file.","input_schema":{"type":"object",` +
-			`"properties":{"path":{"type":"string"},"offset":{"type":"integer"}},"required":["path"]}}],` +
-			`"messages":[{"role":"user","content":[{"type":"text","text":"Review the standard library."`
-		closing = `,"cache_control":{"type":"ephemeral"}}]}]}`
-	)
 	return func(yield func([]byte, []byte) bool) {
 		random := rand.New(rand.NewPCG(1, 2))
 		history, turn := []byte(opening), 0
@@ -40,19 +42,31 @@ func conversation(turns int) iter.Seq2[[]byte, []byte] {
 				return
 			}
 			id := "toolu_01" + providerID(random)
-			use := fmt.Sprintf(`[{"type":"tool_use","id":%q,"name":"read_file","input":{"path":%q,"offset":%d}}]`, id, piece.path, piece.offset)
-			response := fmt.Appendf(nil, `{"id":"msg_01%s","type":"message","role":"assistant","model":"claude-sonnet-4-5-20250929",`+
-				`"content":%s,"stop_reason":"tool_use","stop_sequence":null,"usage":{"input_tokens":%d,`+
-				`"cache_creation_input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":%d,"service_tier":"standard"}}`,
-				providerID(random), use, 3+random.IntN(5), 600+random.IntN(200), len(history)/4, 70+random.IntN(30))
-			if !yield(slices.Concat(history, []byte(closing)), response) {
+			if !yield(slices.Concat(history, []byte(closing)), toolUseReply(random, id, piece, len(history))) {
 				return
 			}
-			history = fmt.Appendf(history, `}]},{"role":"assistant","content":%s},`+
-				`{"role":"user","content":[{"type":"tool_result","tool_use_id":%q,"content":%s`, use, id, run.Quote(piece.text))
+			history = appendTurn(history, id, piece)
 		}
 		panic("GOROOT has too little source for the conversation")
 	}
+}
+
+func toolUse(id string, piece sourcePiece) string {
+	return fmt.Sprintf(`[{"type":"tool_use","id":%q,"name":"read_file","input":%s}]`, id, piece.arguments())
+}
+
+// toolUseReply returns the reply that asks for a piece, to a request of some length.
+func toolUseReply(random *rand.Rand, id string, piece sourcePiece, length int) []byte {
+	return fmt.Appendf(nil, `{"id":"msg_01%s","type":"message","role":"assistant","model":"claude-sonnet-4-5-20250929",`+
+		`"content":%s,"stop_reason":"tool_use","stop_sequence":null,"usage":{"input_tokens":%d,`+
+		`"cache_creation_input_tokens":%d,"cache_read_input_tokens":%d,"output_tokens":%d,"service_tier":"standard"}}`,
+		providerID(random), toolUse(id, piece), 3+random.IntN(5), 600+random.IntN(200), length/4, 70+random.IntN(30))
+}
+
+// appendTurn adds the call for a piece, and its result, to a request without its closing.
+func appendTurn(history []byte, id string, piece sourcePiece) []byte {
+	return fmt.Appendf(history, `}]},{"role":"assistant","content":%s},`+
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":%q,"content":%s`, toolUse(id, piece), id, run.Quote(piece.text))
 }
 
 // providerID returns the random part of an id, as Anthropic's API writes them.
@@ -69,6 +83,10 @@ type sourcePiece struct {
 	path   string
 	offset int
 	text   string
+}
+
+func (p sourcePiece) arguments() []byte {
+	return fmt.Appendf(nil, `{"path":%q,"offset":%d}`, p.path, p.offset)
 }
 
 // goSource yields pieces of the standard library, never the same one twice. It

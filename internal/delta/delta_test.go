@@ -152,3 +152,13 @@ func FuzzDiff(f *testing.F) {
 		}
 	})
 }
+
+func TestStartGivesWhatTheBasesStartAllows(t *testing.T) {
+	base, target := []byte("a fictional first half, and the same ending"), []byte("a fictional other half, and the same ending")
+	d := Diff(base, target, Fine)
+	for known, want := range map[int]int{0: 0, 5: 5, 12: 17, 25: 25, len(base): 30} {
+		if got := d.Start(base[:known], 30); !bytes.Equal(got, target[:want]) {
+			t.Errorf("from %d bytes of the base: %q", known, got)
+		}
+	}
+}

@@ -53,12 +53,16 @@ func (m match) sameRequest() bool {
 	return m[0] != nil && m[1] != nil && m[0].unread && m[1].unread && m[0].given == m[1].given
 }
 
-// align returns every event of a and b once, in order.
-func align(a, b []*entry) []match {
+// align returns every event of a and b once, in order. With opening set, only
+// equal events came before them, and so the shared start may go on.
+func align(a, b []*entry, opening bool) []match {
 	matches := make([]match, 0, max(len(a), len(b)))
 	visit := func(x, y *entry) { matches = append(matches, match{x, y}) }
 	id := trustedID(a, b)
-	n := sharedStart(a, b)
+	n := 0
+	if opening {
+		n = sharedStart(a, b)
+	}
 	for i := range n {
 		visit(a[i], b[i])
 	}

@@ -46,12 +46,15 @@ type Options struct {
 	Earlier *Alignment
 }
 
-// What Quick reads of each run: up to window events, but no more than minWindow
-// once their requests exceed windowBytes.
+// Quick reads up to window events of each run, but no more than minWindow once
+// their requests exceed windowBytes. If that is not all of them, it makes no more
+// than minRows once those that differ have windowText bytes.
 const (
 	window      = 60
-	minWindow   = 4
+	minWindow   = 2
 	windowBytes = 16 << 20
+	minRows     = 20
+	windowText  = 32 << 10
 )
 
 // Under Follow, the rows of a running run's last unsettled events may still
@@ -128,31 +131,31 @@ func (al *Alignment) addRows(ctx context.Context, src snapshot.Source, a, b run.
 	if err := read(ctx, src, sides, budget); err != nil {
 		return err
 	}
-	pairs := align(sides[0].entries, sides[1].entries)
+	matches := align(sides[0].entries, sides[1].entries, len(al.rows) == 0)
 	al.Partial = sides[0].isCut() || sides[1].isCut()
 	if o.Follow {
 		al.Partial = sides[pace].isCut() || sides[1-pace].count < planned[1-pace]
 	}
+	follows := o.Follow && !al.Partial
 	if al.Partial {
-		pairs = reliable(pairs, sides)
-	} else if o.Follow {
-		for len(pairs) > 0 && pairs[len(pairs)-1][pace] == nil {
-			pairs = pairs[:len(pairs)-1]
-		}
-	}
-	rows, err := newRows(ctx, src, pairs, al.shown, len(al.rows))
-	if err != nil {
-		return err
-	}
-	if o.Follow && !al.Partial {
-		al.settled += 1 + lastIndex(pairs, func(p match) bool {
-			return p[pace] != nil && p[pace].event.Number <= sides[pace].log.Len-unsettled
+		matches = affordable(reliable(matches, sides))
+	} else if follows {
+		matches = reached(matches, pace)
+		al.settled += 1 + lastIndex(matches, func(m match) bool {
+			return m[pace] != nil && m[pace].event.Number <= sides[pace].log.Len-unsettled
 		})
 	}
-	if al.rows = append(al.rows, rows...); o.Follow && !al.Partial {
+	rows, err := newRows(ctx, src, matches, al.shown, len(al.rows))
+	if al.rows = append(al.rows, rows...); follows && err == nil {
 		al.Unreached = sides[1-pace].log.Len - al.reach()[1-pace]
 	}
-	return nil
+	return err
+}
+
+// reached drops the events that come after the last one matched by the run that sets the pace.
+func reached(matches []match, pace int) []match {
+	n := 1 + lastIndex(matches, func(m match) bool { return m[0] != nil && m[1] != nil })
+	return append(matches[:n], slices.DeleteFunc(matches[n:], func(m match) bool { return m[pace] == nil })...)
 }
 
 // reach returns the numbers of the last events of A and B that are accounted for.
@@ -169,7 +172,7 @@ func (al *Alignment) reach() [2]int {
 
 // reliable drops the last of the matches made in a window, which the events
 // beyond it might have changed: those past the last anchor that come close to a
-// cut, or whose event may have its partner behind one. The first always stays.
+// cut, or whose event may have its partner behind one, unless the runs part there.
 func reliable(matches []match, sides [2]*stretch) []match {
 	n := 1 + lastIndex(matches, match.isAnchor)
 	nearCut := func(m match) bool {
@@ -183,10 +186,25 @@ func reliable(matches []match, sides [2]*stretch) []match {
 	for n < len(matches) && !nearCut(matches[n]) {
 		n++
 	}
-	for n > 1 && (matches[n-1][0] == nil && sides[0].isCut() || matches[n-1][1] == nil && sides[1].isCut()) {
+	parting := slices.IndexFunc(matches, func(m match) bool { return !m.isAnchor() })
+	for n > parting+1 && (matches[n-1][0] == nil && sides[0].isCut() || matches[n-1][1] == nil && sides[1].isCut()) {
 		n--
 	}
 	return matches[:n]
+}
+
+// affordable drops the matches that would take a window too long to compare word by word.
+func affordable(matches []match) []match {
+	size := 0
+	for i, m := range matches {
+		if size > windowText && i >= minRows {
+			return matches[:i]
+		}
+		if m[0] != nil && m[1] != nil && !m.isAnchor() {
+			size += m[0].size() + m[1].size()
+		}
+	}
+	return matches
 }
 
 // lastIndex returns the index of the last item that is chosen, or -1.

@@ -192,3 +192,11 @@ func joinLines(texts []string) string {
 func (c *content) kind() string { return string(c.event.Type) + "\x00" + c.name }
 
 func (c *content) fields() []field { return append([]field{c.input}, c.output...) }
+
+// size counts the bytes of the fields.
+func (c *content) size() (n int) {
+	for _, f := range c.fields() {
+		n += len(f.text)
+	}
+	return n
+}

@@ -71,4 +71,11 @@ func notBase64(r rune) bool {
 }
 
 // canonical is Readable with the order of keys and the spelling of numbers settled.
-func canonical(value []byte) string { return Readable(run.Canonical(value)) }
+func canonical(value []byte) string {
+	if bytes.HasPrefix(value, []byte(`"`)) { // it has neither, and may be long
+		if text, err := jsontext.AppendUnquote(make([]byte, 0, len(value)), value); err == nil {
+			return string(text)
+		}
+	}
+	return Readable(run.Canonical(value))
+}

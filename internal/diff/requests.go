@@ -45,10 +45,11 @@ type requestReader struct {
 	read   int
 	cutter wire.Cutter
 
-	// head and tail stood around the conversation of a request that had these settings.
-	format     run.Format
-	head, tail []byte
-	settings   settings
+	// A request with these settings had opening up to the end of its first turn,
+	// and tail after its last.
+	format        run.Format
+	opening, tail []byte
+	settings      settings
 }
 
 // load completes c with its exchange's request, unless that is done.
@@ -82,27 +83,41 @@ func (r *requestReader) load(ctx context.Context, c *content) error {
 }
 
 // parse returns a request's settings, and its messages from the model's last
-// turn on. With all set, or if there is no such turn, it returns all of them.
+// turn on, less what their tool results say. With all set, or if there is no
+// such turn, it returns all of them whole.
 func (r *requestReader) parse(f run.Format, body []byte, all bool) (settings, []wire.Message) {
 	bounds := r.cutter.Cut(f, body)
-	role := func(i int) string { return wire.ReadMessage(f, body[bounds[i][0]:bounds[i][1]]).Role }
-	first, last := 0, history(len(bounds), role)-1
-	for first < last && role(first) == wire.RoleSystem {
-		first++
+	items := map[int][]byte{}
+	item := func(i int) []byte {
+		if items[i] == nil {
+			items[i] = wire.WithoutResults(f, body[bounds[i][0]:bounds[i][1]])
+		}
+		return items[i]
 	}
-	if all || first >= last {
+	role := func(i int) string { return wire.ReadMessage(f, item(i)).Role }
+	last := history(len(bounds), role) - 1
+	if all || last <= 0 {
 		request := wire.ReadRequest(f, body)
 		return settingsOf(request), request.Messages
 	}
-	end := bounds[len(bounds)-1][1]
-	head, recent, tail := body[:bounds[first][0]], body[bounds[last][0]:end], body[end:]
+	recent := slices.Clone(item(last))
+	for i := last + 1; i < len(bounds); i++ {
+		recent = append(append(recent, ','), item(i)...)
+	}
 	request := wire.ReadRequest(f, slices.Concat([]byte(`{"messages":[`), recent, []byte("]}")))
-	if len(request.Tools) > 0 { // the messages offer more
-		return settingsOf(wire.ReadRequest(f, slices.Concat(head, recent, tail))), request.Messages
+
+	// The messages that open the conversation may be its system prompt, and any may offer tools.
+	tail := body[bounds[len(bounds)-1][1]:]
+	if r.opening != nil && f == r.format && len(request.Tools) == 0 && bytes.HasPrefix(body, r.opening) && bytes.Equal(tail, r.tail) {
+		return r.settings, request.Messages
 	}
-	if f != r.format || !bytes.Equal(head, r.head) || !bytes.Equal(tail, r.tail) {
-		r.format, r.head, r.tail = f, head, tail
-		r.settings = settingsOf(wire.ReadRequest(f, slices.Concat(head, body[bounds[last][0]:bounds[last][1]], tail)))
+	first := 0
+	for role(first) == wire.RoleSystem {
+		first++
 	}
-	return r.settings, request.Messages
+	s := settingsOf(wire.ReadRequest(f, slices.Concat(body[:bounds[first][0]], recent, tail)))
+	if len(request.Tools) == 0 {
+		r.format, r.opening, r.tail, r.settings = f, body[:bounds[first][1]], tail, s
+	}
+	return s, request.Messages
 }

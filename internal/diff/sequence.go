@@ -25,16 +25,21 @@ const (
 // gaps returns, in order, where a and b differ. What lies between the gaps is
 // equal item by item. Time and space are close to linear.
 func gaps(a, b []string) []gap {
+	// Only what the shorter has can match, so all else in the longer is one symbol.
+	shorter := a
+	if len(b) < len(a) {
+		shorter = b
+	}
 	symbols := make(map[string]rune)
+	for _, item := range shorter {
+		if symbols[item] == 0 {
+			symbols[item] = rune(len(symbols) + 1)
+		}
+	}
 	number := func(items []string) []rune {
 		out := make([]rune, len(items))
 		for i, item := range items {
-			s, ok := symbols[item]
-			if !ok {
-				s = rune(len(symbols))
-				symbols[item] = s
-			}
-			out[i] = s
+			out[i] = symbols[item]
 		}
 		return out
 	}

@@ -65,9 +65,12 @@ func (m *memory) align(ctx context.Context, a, b *store.Log, whole bool) (*Align
 	if err != nil {
 		return nil, err
 	}
-	reader := m.reader
+	reader, unread := m.reader, a.Len+b.Len-2*common
+	if a.Metadata.Status == run.StatusRunning || b.Metadata.Status == run.StatusRunning {
+		unread = min(unread, a.Len+b.Len-earlier.a.Events-earlier.b.Events)
+	}
 	if whole {
-		reader = m.readerFor(a.Len - max(common, earlier.a.Events) + b.Len - max(common, earlier.b.Events))
+		reader = m.readerFor(unread)
 	}
 	options := diff.Options{Common: common, Quick: !whole, Follow: true, Earlier: earlier.Alignment}
 	al, err := diff.Align(ctx, reader, a.With(reader).Log, b.With(reader).Log, options)

@@ -17,12 +17,6 @@ type trail struct {
 	snapshot run.Hash
 }
 
-// written is an event's blob, with the chain that it was put at the end of.
-type written struct {
-	run.Blob
-	chain chain
-}
-
 // Append adds events to the run, all or none. Their numbers must follow on from
 // the last, and their requests and snapshots must be stored.
 //

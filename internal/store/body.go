@@ -33,6 +33,8 @@ type Body struct {
 	// packed has no Data until the body has been compared with the heads.
 	packed Packed
 	chain  chain
+	// anchor is the last request of its chain that was stored whole or by a leap.
+	anchor *written
 }
 
 // Hash returns the hash of the request.
@@ -52,13 +54,27 @@ func (w *Writer) Prepare(request []byte) *Body {
 }
 
 func (b *Body) pack(c *codec, heads []*Body) {
-	if base, d := b.compare(heads); d != nil && base.chain.takes(d) {
-		b.packed, b.chain = c.against(b.hash, base.hash, d), base.chain.after(d)
+	base, d := b.compare(heads)
+	var from written
+	if d != nil {
+		from, b.anchor = base.written(), base.anchor
+	}
+	leaps := d != nil && from.chain.links-b.anchor.chain.links >= leapLength
+	if leaps {
+		from, d = *b.anchor, delta.Diff(b.anchor.Data, b.data, delta.Coarse)
+	}
+	if d != nil && from.chain.takes(d) {
+		b.packed, b.chain = c.against(b.hash, from.Hash, d), from.chain.after(d)
 	} else {
 		b.packed, b.chain = c.whole(b.hash, b.data), chain{}
 	}
+	if leaps || b.chain.links == 0 {
+		b.anchor = new(b.written())
+	}
 	b.packed.Tree = isTree(b.data)
 }
+
+func (b *Body) written() written { return written{run.Blob{Hash: b.hash, Data: b.data}, b.chain} }
 
 // compare finds b's place among heads, and returns a delta if one pays.
 func (b *Body) compare(heads []*Body) (*Body, *delta.Delta) {
@@ -136,6 +152,7 @@ func (h *heads) load(ctx context.Context, r *Reader) []*Body {
 	for _, hash := range inherited {
 		if c, err := r.read(ctx, hash); err == nil {
 			b := &Body{hash: hash, data: c.data, chain: c.chain}
+			b.anchor = new(b.written())
 			b.compare(bodies)
 			h.admit(b)
 			bodies, _ = h.get()

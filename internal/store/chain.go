@@ -1,6 +1,9 @@
 package store
 
-import "github.com/retake/retake/internal/delta"
+import (
+	"github.com/retake/retake/internal/delta"
+	"github.com/retake/retake/internal/run"
+)
 
 // A blob is stored whole, though a delta would be smaller, once the chain behind
 // it has minChain links and chainRatio times its bytes. So reading any blob takes
@@ -12,6 +15,17 @@ const (
 	// linkBytes is what a link weighs besides its literals.
 	linkBytes = 64
 )
+
+// leapLength bounds the chain of a conversation that only grows. After so many
+// links a request is stored against the one before them, which holds their
+// content a second time, though better compressed.
+const leapLength = 1024
+
+// written is a blob, with the chain that it was put at the end of.
+type written struct {
+	run.Blob
+	chain chain
+}
 
 // A chain measures the deltas that lead from whole content to a blob.
 type chain struct{ links, bytes int }

@@ -58,3 +58,86 @@ func (c *Cutter) repeated(text string) int {
 	}
 	return max(0, len(c.bounds)-1)
 }
+
+// WithoutResults returns one element of a request's messages or input with its
+// tool results emptied. They are most of a conversation, and slow to read.
+func WithoutResults(f run.Format, item []byte) []byte {
+	text := unsafe.String(unsafe.SliceData(item), len(item))
+	var results [][2]int
+	switch m := outlineAt(text, skipSpace(text, 0)); {
+	case f == run.FormatChat && (m.role == "tool" || m.role == "function"):
+		results = append(results, m.content)
+	case f == run.FormatResponses && strings.HasSuffix(m.kind, "_output"):
+		results = append(results, m.output)
+	case f != run.FormatChat && f != run.FormatResponses && strings.HasPrefix(text[m.content[0]:m.content[1]], "["):
+		scanElements(text, m.content[0], ']', func(at int) int {
+			block := outlineAt(text, at)
+			if block.kind == BlockToolResult {
+				results = append(results, block.content)
+			}
+			return block.end
+		})
+	}
+	var out []byte
+	done := 0
+	for _, r := range results {
+		if r[1] > 0 {
+			out, done = append(append(out, item[done:r[0]]...), `""`...), r[1]
+		}
+	}
+	if done == 0 {
+		return item
+	}
+	return append(out, item[done:]...)
+}
+
+// An outline tells of a message or block what it is, and where its bulk lies.
+type outline struct {
+	role, kind      string
+	content, output [2]int
+	// end is the offset just past it, or -1.
+	end int
+}
+
+// outlineAt reads the value at text[at]. Of anything but a well-formed object
+// in which those members stand once, it gives only the end.
+func outlineAt(text string, at int) outline {
+	if !strings.HasPrefix(text[at:], "{") {
+		return outline{end: valueEnd(text, at)}
+	}
+	var role, kind [2]int
+	var o outline
+	repeats := false
+	o.end = scanElements(text, at, '}', func(at int) int {
+		end := valueEnd(text, at)
+		if end < 0 || text[at] != '"' {
+			return -1
+		}
+		name := gjson.Parse(text[at:end]).Str
+		if at = skipSpace(text, end); !strings.HasPrefix(text[at:], ":") {
+			return -1
+		}
+		at = skipSpace(text, at+1)
+		end = valueEnd(text, at)
+		var place *[2]int
+		switch name {
+		case "role":
+			place = &role
+		case "type":
+			place = &kind
+		case "content":
+			place = &o.content
+		case "output":
+			place = &o.output
+		default:
+			return end
+		}
+		repeats, *place = repeats || place[1] > 0, [2]int{at, end}
+		return end
+	})
+	if o.end < 0 || repeats {
+		return outline{end: o.end}
+	}
+	o.role, o.kind = gjson.Parse(text[role[0]:role[1]]).Str, gjson.Parse(text[kind[0]:kind[1]]).Str
+	return o
+}

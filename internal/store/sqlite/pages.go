@@ -38,6 +38,22 @@ func (b *backend) Chain(ctx context.Context, hash run.Hash, visit func(store.Pac
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	// Most walks end at once, and a plain query starts sooner.
+	first := store.Packed{Hash: hash}
+	const one = "SELECT (SELECT hash FROM blobs WHERE seq = b.base), tree, data FROM blobs AS b WHERE hash = ?"
+	found, err := b.reads.row(context.WithoutCancel(ctx), one, []any{hash[:]}, (*hashColumn)(&first.Base), &first.Tree, &first.Data)
+	switch {
+	case err != nil:
+		return explain(err)
+	case !found:
+		return &store.MissingError{Hash: hash}
+	case !visit(first) || first.Base.IsZero():
+		return nil
+	}
+	return b.walk(ctx, first.Base, visit)
+}
+
+func (b *backend) walk(ctx context.Context, hash run.Hash, visit func(store.Packed) bool) error {
 	// SQLite makes each row only when it is asked for, so the rest of the chain costs nothing.
 	const query = `WITH RECURSIVE chain (seq) AS (
 			SELECT seq FROM blobs WHERE hash = ? UNION ALL SELECT base FROM chain JOIN blobs USING (seq) WHERE base != 0)
@@ -62,10 +78,12 @@ func (b *backend) Common(ctx context.Context, x, y store.RunKey, skip, limit int
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	const query = `SELECT number - 1 FROM events AS x WHERE run = ?1 AND number > ?3 AND number <= ?4
-		AND blob IS NOT (SELECT blob FROM events WHERE run = ?2 AND number = x.number) ORDER BY number LIMIT 1`
-	_, err := b.reads.row(context.WithoutCancel(ctx), query, []any{x, y, skip, limit}, &limit)
-	return limit, explain(err)
+	// SQLite merges the two runs in the order of their key, and stops at the first difference.
+	const query = `SELECT number, blob FROM events WHERE run = ?1 AND number > ?3 AND number <= ?4
+		EXCEPT SELECT number, blob FROM events WHERE run = ?2 AND number > ?3 ORDER BY number LIMIT 1`
+	first := limit + 1
+	_, err := b.reads.row(context.WithoutCancel(ctx), query, []any{x, y, skip, limit}, &first, new(int64))
+	return first - 1, explain(err)
 }
 
 // errEnough ends a query before its last row.
