@@ -109,16 +109,11 @@ func outlineAt(text string, at int) outline {
 	var o outline
 	repeats := false
 	o.end = scanElements(text, at, '}', func(at int) int {
+		name, at := memberAt(text, at)
+		if at < 0 {
+			return -1
+		}
 		end := valueEnd(text, at)
-		if end < 0 || text[at] != '"' {
-			return -1
-		}
-		name := gjson.Parse(text[at:end]).Str
-		if at = skipSpace(text, end); !strings.HasPrefix(text[at:], ":") {
-			return -1
-		}
-		at = skipSpace(text, at+1)
-		end = valueEnd(text, at)
 		var place *[2]int
 		switch name {
 		case "role":

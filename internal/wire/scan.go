@@ -107,20 +107,16 @@ func (b *Body) scanObject(text string) bool {
 		return false
 	}
 	at = scanElements(text, at, '}', func(at int) int {
-		end := valueEnd(text, at)
-		if end < 0 || text[at] != '"' {
+		name, at := memberAt(text, at)
+		if at < 0 {
 			return -1
 		}
-		name := gjson.Parse(text[at:end]).Str
-		if at = skipSpace(text, end); !strings.HasPrefix(text[at:], ":") {
-			return -1
-		}
-		at = skipSpace(text, at+1)
 		if b.list == "" && name != "" && name == listField(b.Format) && strings.HasPrefix(text[at:], "[") {
 			b.list = listField(b.Format)
 			return b.scanItems(text, at)
 		}
-		if end = valueEnd(text, at); end >= 0 {
+		end := valueEnd(text, at)
+		if end >= 0 {
 			b.fields = append(b.fields, bodyField{name, text[at:end]})
 		}
 		return end
@@ -183,6 +179,19 @@ func scanElements(text string, at int, closer byte, element func(at int) int) in
 			return -1
 		}
 	}
+}
+
+// memberAt returns the name of the member at text[at], and the offset of its value or -1.
+func memberAt(text string, at int) (name string, value int) {
+	end := valueEnd(text, at)
+	if end < 0 || text[at] != '"' {
+		return "", -1
+	}
+	colon := skipSpace(text, end)
+	if !strings.HasPrefix(text[colon:], ":") {
+		return "", -1
+	}
+	return gjson.Parse(text[at:end]).Str, skipSpace(text, colon+1)
 }
 
 func skipSpace(text string, at int) int {
