@@ -40,6 +40,25 @@ export function on(type, selector, handle) {
 export function report(work) {
   Promise.resolve(work).catch((/** @type {Error} */ error) => {
     if (error.name !== "AbortError") toast(error.message);
+    if (error instanceof TypeError || error instanceof ReferenceError) reportError(error); // a fault of the script's, for the console
+  });
+}
+
+let pressing = Promise.resolve();
+
+/**
+ * A click is lost if its element is replaced while the button is down.
+ * @returns {Promise<void>} settles once no click is under way
+ */
+export function clickDone() {
+  return pressing;
+}
+
+export function watchClicks() {
+  addEventListener("pointerdown", () => {
+    const ended = new AbortController();
+    pressing = new Promise((resolve) => ended.signal.addEventListener("abort", () => setTimeout(resolve)));
+    for (const type of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(type, () => ended.abort(), { signal: ended.signal });
   });
 }
 

@@ -145,10 +145,14 @@ export function startInspector() {
   on("click", "[data-copy-from]", (button) => copy(ask(button.dataset.copyFrom ?? "").then((response) => response.text())));
   let shown = location.search;
   document.addEventListener("inspectorload", () => (shown = location.search));
-  addEventListener("popstate", () => location.search !== shown && report(inspect())); // else only the fragment moved
+  const chosen = Boolean(one("#stage.chosen"));
+  addEventListener("popstate", () => {
+    // A page that came with an event chosen does not know which one its bare address shows.
+    if (chosen && !new URLSearchParams(location.search).has("event")) location.reload();
+    else if (location.search !== shown) report(inspect()); // else only the fragment moved
+  });
   document.addEventListener("partload", () => markSelection());
 
-  const chosen = Boolean(one("#stage.chosen"));
   const { event, side } = one("#inspector")?.dataset ?? {};
   if (event) firstPlace = new URLSearchParams(side ? { event, side } : { event });
   report(isOffline() && location.search ? inspect() : adopt(chosen));

@@ -2,7 +2,7 @@
 
 import { neighbour, selected } from "./cards.js";
 import { all, on, one, report, toast } from "./dom.js";
-import { choose } from "./inspector.js";
+import { choose, visit } from "./inspector.js";
 import { stepList } from "./list.js";
 import { nextTrouble } from "./overview.js";
 import { loadPart } from "./parts.js";
@@ -50,7 +50,8 @@ function toSide(side) {
 async function stepTabs(direction) {
   await lastChoice.catch(() => {});
   const tabs = all(".tabs a:not(.fork)");
-  tabs.at((tabs.findIndex((tab) => tab.hasAttribute("aria-current")) + direction) % tabs.length)?.click();
+  const next = tabs.at((tabs.findIndex((tab) => tab.hasAttribute("aria-current")) + direction) % tabs.length);
+  if (next instanceof HTMLAnchorElement) await visit(new URL(next.href));
 }
 
 function showHelp() {

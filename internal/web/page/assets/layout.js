@@ -18,7 +18,8 @@ function switchTheme() {
   const root = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
-  remember("localStorage", "theme", root.dataset.theme === system ? null : root.dataset.theme);
+  if (root.dataset.theme === system) delete root.dataset.theme; // and so it follows the system again
+  remember("localStorage", "theme", root.dataset.theme ?? null);
 }
 
 /** @param {number} percent the inspector's share of the window */

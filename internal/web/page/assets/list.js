@@ -1,6 +1,6 @@
 // The list of runs: filtering as one types, keeping it fresh, and picking two to compare.
 
-import { all, askHTML, on, one, report } from "./dom.js";
+import { all, askHTML, clickDone, on, one, report } from "./dom.js";
 
 /** Milliseconds after the last key before a search, and between looks at a list that is changing. */
 const typingPause = 80;
@@ -16,6 +16,7 @@ async function reloadList() {
   listing.abort();
   listing = new AbortController();
   const fresh = one("#results", await askHTML(`/parts/list${location.search}`, listing.signal));
+  await clickDone();
   const old = one("#results");
   if (!fresh || !old) return;
   if ("empty" in old.dataset) {

@@ -1,6 +1,6 @@
 // Starts what the page has.
 
-import { one } from "./dom.js";
+import { one, watchClicks } from "./dom.js";
 import { startFind } from "./find.js";
 import { startForms } from "./forms.js";
 import { startInspector } from "./inspector.js";
@@ -13,6 +13,6 @@ import { startParts } from "./parts.js";
 restoreLayout();
 document.addEventListener("DOMContentLoaded", () => {
   const stage = [startForms, startInspector, startOverview, startFind];
-  for (const start of [startLayout, startParts, startKeys, ...(one("#stage") ? stage : one("#results") ? [startList] : [])]) start();
+  for (const start of [watchClicks, startLayout, startParts, startKeys, ...(one("#stage") ? stage : one("#results") ? [startList] : [])]) start();
   document.body.dataset.ready = "";
 });

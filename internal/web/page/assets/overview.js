@@ -1,7 +1,7 @@
 // Keeps a run's summary and events up to date: while it is recorded, and once a long comparison is whole.
 
 import { cardAt, loadCard, markSelection, selected, showCard, spotOf } from "./cards.js";
-import { all, askHTML, on, one, post, report } from "./dom.js";
+import { all, askHTML, clickDone, on, one, post, report } from "./dom.js";
 import { choose, inspect, jump } from "./inspector.js";
 import { loadPart, settle } from "./parts.js";
 
@@ -48,6 +48,7 @@ async function replaceOverview() {
   address.searchParams.set("side", near.side);
   address.searchParams.set("near", String(near.number));
   const fresh = one("#overview", await askHTML(address.href));
+  await clickDone();
   const [old, list] = [one("#overview"), one("#events")];
   if (!fresh || !old || !list) return;
 
@@ -55,12 +56,13 @@ async function replaceOverview() {
   const following = old.dataset.status === "running" && (one("#ending")?.getBoundingClientRect().top ?? 0) < list.getBoundingClientRect().bottom;
   const anchor = topCard();
   const [anchorTop, scrolled] = [anchor?.getBoundingClientRect().top ?? 0, list.scrollTop];
-  const focused = /** @type {HTMLElement | null} */ (document.activeElement?.closest("#overview .card") ?? null);
+  const focused = /** @type {HTMLElement | null} */ (old.contains(document.activeElement) ? document.activeElement : null);
   for (const details of all("details[id]", old)) one(`#${details.id}`, fresh)?.toggleAttribute("open", details.hasAttribute("open"));
   // A part that is slow to make stays until its successor is there, as do the reader's half-typed words.
   const [strip, waiting] = [one("#strip", old), one(".strip.waiting", fresh)];
   if (strip && waiting) waiting.replaceChildren(...strip.children);
   if (old.dataset.status === fresh.dataset.status && one("#resume", old)) one("#resume", fresh)?.replaceWith(one("#resume", old) ?? "");
+  one("#compare-menu", fresh)?.replaceWith(one("#compare-menu", old) ?? "");
 
   old.replaceWith(fresh);
   settle(fresh);
@@ -70,7 +72,7 @@ async function replaceOverview() {
   events.scrollTop = scrolled;
   if (same) events.scrollTop += same.getBoundingClientRect().top - anchorTop;
   if (following) one("#ending")?.scrollIntoView({ block: "nearest" });
-  if (focused) cardAt(spotOf(focused))?.focus({ preventScroll: true });
+  (focused?.matches(".card") ? cardAt(spotOf(focused)) : focused)?.focus({ preventScroll: true });
   if (ended) one("#resume textarea")?.focus();
   follow();
   document.dispatchEvent(new Event("overviewload"));
