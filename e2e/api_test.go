@@ -104,6 +104,7 @@ func TestAPIReadsRuns(t *testing.T) {
 		{404, "/api/runs/bug/events/8", "from 1 to 7"}, {404, "/api/runs/bug/events/2/raw/request", "tool_call"},
 		{404, "/api/runs/bug/events/2/files/none.txt", "none.txt"}, {400, "/api/runs/bug/events/2/files/docs", "is a folder"},
 		{400, "/api/runs/bug/events/2/files?path=stock.txt", "not a folder"}, {404, "/api/runs/bug/events/2/files/..%2F..%2Fstore", "store"},
+		{400, "/api/runs?search=100%", "query"},
 		{400, "/api/runs/bug/find", "q=TEXT"}, {400, "/api/runs/bug/diff", "with=OTHER"}, {404, "/api/runs/bug/diff?with=moth", "moth"},
 		{400, "/api/runs/bug/export?format=xml", "html"}, {400, "/api/runs/bug/export?with=bug-2", "format=html"},
 		{404, "/api/runs/moth/stream", "moth"}, {400, "/api/runs/bug/stream?after=-1", "after"}, {404, "/api/runs/bug/job", "remembers no"},
@@ -226,6 +227,7 @@ func TestAPIBoundsAndCancelsJobs(t *testing.T) {
 	s.post(429, "/api/runs/bug/fork", fmt.Sprintf(edit, most)).says("cancel one")
 	s.get(200, "/api/runs/f0/job").has("running", "true")
 	watcher := s.follow("f0", "")
+	watcher.await("run").has("base_run_id", "bug", "[edit]", "[]")
 	s.post(200, "/api/runs/f0/cancel", "").has("status", "interrupted")
 	watcher.await("end").has("status", "interrupted")
 	s.post(200, "/api/runs/f0/cancel", "{}").has("status", "interrupted")

@@ -14,6 +14,9 @@ const dummyToken = "dummy-token-0123456789"
 func TestServeChoosesItsAddress(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
+	if first, second := w.serve(), w.serve(); first == second || !strings.HasPrefix(first, "http://127.0.0.1:") {
+		t.Errorf("two servers on free ports are at %s and %s", first, second)
+	}
 	w.write(".env", "PORT=0\nHOST=0.0.0.0\nRETAKE_HOSTS=stranger.example\n")
 	s := w.serving("serve", "--json")
 	s.get(200, "/api/health")

@@ -36,7 +36,8 @@ func TestCtrlCEndsEveryCommandOfAServer(t *testing.T) {
 	}
 	// The terminal still echoes, and still makes a signal of Ctrl-C.
 	j.send("echoed").await("echoed").send("\x03").wait().exits(0)
-	d.ok("ls", "--json").has("#.status", `["interrupted","interrupted","interrupted","interrupted","ok","ok"]`, "#.command.exit_code", "[143,143,143,143,0,0]")
+	d.ok("ls", "--json").has("#.status", `["interrupted","interrupted","interrupted","interrupted","ok","ok"]`,
+		"#(command.exit_code==130)#", "[]") // the server stopped them, and did not pass its own signal on
 	same(t, "what is left of the sandboxes", map[string]string{}, d.files(d.store+"/scratch"))
 }
 

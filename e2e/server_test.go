@@ -46,7 +46,12 @@ func (w *world) serving(args ...string) *server {
 	w.must(err)
 	s.cmd.Stderr, s.cmd.Cancel = s.stderr, func() error { return s.signal(os.Interrupt) }
 	w.must(s.cmd.Start())
-	w.t.Cleanup(func() { _ = s.cmd.Wait() }) // the test's end has interrupted it
+	w.t.Cleanup(func() {
+		_ = s.cmd.Wait() // the test's end has interrupted it
+		if said := s.stderr.String(); strings.Contains(said, "panic") || strings.Contains(said, "DATA RACE") {
+			w.t.Errorf("the server had a fault:\n%s", said)
+		}
+	})
 	lines, address := bufio.NewReader(out), regexp.MustCompile(`(http://[^/\s"]+)[^\s"]*`)
 	for s.url == "" {
 		line, err := lines.ReadString('\n')

@@ -85,7 +85,7 @@ func (o *exportOptions) settle(runs []string, asJSON bool) error {
 	}
 	switch {
 	case o.format != "archive" && o.format != "json" && o.format != "html":
-		return fmt.Errorf("--format is archive, json or html, not %q", o.format)
+		return fmt.Errorf("--format is html, archive or json, not %q", o.format)
 	case len(runs) == 2 && slices.Contains(runs, ""):
 		return errors.New("a RUN is empty")
 	case len(runs) == 2 && o.format != "html":

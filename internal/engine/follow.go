@@ -12,11 +12,10 @@ import (
 )
 
 const (
-	// followEvery is the least time between two looks at a live run.
-	followEvery = 100 * time.Millisecond
-	// followRest times the length of a look passes before the next, so that a run
-	// with very large metadata takes no more of the processor than a small one.
-	followRest = 10
+	// Between two looks at a live run pass followRest times the length of the last,
+	// within these bounds, so that very large metadata does not keep a processor busy.
+	followRest          = 10
+	leastRest, mostRest = 100 * time.Millisecond, 2 * time.Second
 	// followBatch bounds the events that are in memory at once.
 	followBatch = 64
 )
@@ -46,7 +45,7 @@ func (e *Engine) Follow(ctx context.Context, id string, after int) iter.Seq2[Pro
 		for {
 			began := time.Now()
 			progress, behind, err := f.look(ctx)
-			rest := max(followEvery, followRest*time.Since(began))
+			rest := min(max(followRest*time.Since(began), leastRest), mostRest)
 			if !yield(progress, err) || err != nil || progress.Metadata != nil && progress.Metadata.Status != run.StatusRunning {
 				return
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,13 +67,15 @@ func (a *api) route(m methods) http.Handler {
 	}
 	allowed := strings.Join(slices.Sorted(maps.Keys(m)), ", ")
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var err error
+		_, err := url.ParseQuery(r.URL.RawQuery)
 		switch serve := m[r.Method]; {
 		case serve == nil:
 			w.Header().Set("Allow", allowed)
 			err = failf(http.StatusMethodNotAllowed, "this route takes %s, not %.20s", allowed, r.Method)
 		case r.Method == http.MethodPost && a.readOnly:
 			err = failf(http.StatusForbidden, "this server is read-only: it was started with --read-only")
+		case err != nil: // or a filter that cannot be read would pass for none
+			err = badRequest("read the query: %v", err)
 		default:
 			err = serve(w, r)
 		}

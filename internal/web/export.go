@@ -17,7 +17,7 @@ func (a *api) export(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case format != "archive" && format != "json" && format != "html":
-		return badRequest("format is archive, json or html, not %.40q", format)
+		return badRequest("format is html, archive or json, not %.40q", format)
 	case with != "" && (alone || format != "html"):
 		return badRequest("with asks for a comparison, which needs format=html and cannot be alone")
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/runjson"
 )
 
 // heartbeat is the longest silence of a stream. It keeps proxies from closing one, and finds a client that is gone.
@@ -65,7 +66,9 @@ func (a *api) sendProgress(ctx context.Context, s *eventStream, p engine.Progres
 	switch m := p.Metadata; {
 	case m == nil:
 	case m.Status == run.StatusRunning:
-		s.send("run", "", a.metadataJSON(ctx, *m))
+		usd, known := a.engine.Cost(ctx, *m)
+		m.Edit = nil // it may be large, and never changes
+		s.send("run", "", runjson.Priced(*m, usd, known))
 	default:
 		s.send("end", "", a.metadataJSON(ctx, *m))
 	}
