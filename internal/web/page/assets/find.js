@@ -50,7 +50,6 @@ async function findNext(direction) {
   const i = ((at >= 0 ? at + direction : direction > 0 ? ahead : ahead - 1) + spots.length) % spots.length;
   tally.textContent = spots.length ? `${i + 1} of ${spots.length}` : "none";
   if (spots.length) await jump(spots[i]);
-  box.focus();
 }
 
 export function startFind() {

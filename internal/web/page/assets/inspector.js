@@ -28,7 +28,7 @@ export async function choose(card, passing = false) {
   }
   markSelection(spotOf(card));
   showCard(card);
-  card.focus({ preventScroll: true });
+  if (!document.activeElement?.closest("#find")) card.focus({ preventScroll: true });
   await visit(address, passing, card.dataset.number);
 }
 

@@ -92,7 +92,10 @@ export function startKeys() {
   document.addEventListener("keydown", (event) => {
     const box = /** @type {HTMLInputElement | null} */ (document.activeElement?.closest("textarea, select, input:not([type=checkbox], [type=radio])") ?? null);
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) return document.activeElement?.closest("form")?.requestSubmit();
-    if (box && event.key === "Escape") return box.blur();
+    if (box && event.key === "Escape") {
+      event.preventDefault(); // which would empty a search box, and leave its results
+      return box.blur();
+    }
     // AltGr, with which some keyboards type brackets, shows as Ctrl with Alt.
     const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
     const action = !box && !modified && !one("dialog[open]") && actionOf(event);
