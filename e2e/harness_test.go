@@ -36,6 +36,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 	} else {
 		code = m.Run()
+		chromium.Close()
 	}
 	os.RemoveAll(dir)
 	os.Exit(code)

@@ -21,9 +21,20 @@ const (
 // still, and has nothing over it.
 func (p *Page) Click(selector string, texts ...string) {
 	p.t.Helper()
+	p.Hold(selector, texts...)()
+}
+
+// Hold is the first half of a Click. It returns the second, which lets the button go.
+func (p *Page) Hold(selector string, texts ...string) (release func()) {
+	p.t.Helper()
 	what := fmt.Sprintf("click %s with %q", selector, texts)
 	at := await[[2]float64](p, what, script("probe.aim(probe.find(%s, %s))", selector, append([]string{}, texts...)))
-	run(p, what, chromedp.MouseClickXY(at[0], at[1]))
+	send := func(event input.DispatchMouseEventType) {
+		p.t.Helper()
+		run(p, what, chromedp.MouseEvent(event, at[0], at[1], chromedp.ButtonLeft, chromedp.ClickCount(1)))
+	}
+	send(chromedp.MousePressed)
+	return func() { send(chromedp.MouseReleased) }
 }
 
 // ScrollTo brings a visible element to the middle of the box that scrolls it.
@@ -32,10 +43,17 @@ func (p *Page) ScrollTo(selector string) {
 	await[any](p, "scroll to "+selector, script(`void probe.find(%s, []).scrollIntoView({block: "center"})`, selector))
 }
 
-// Press presses a key for each character.
+// Press presses a key of a US keyboard for each character.
 func (p *Page) Press(keys string) {
 	p.t.Helper()
-	run(p, fmt.Sprintf("press %q", keys), chromedp.KeyEvent(keys))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		// A keyboard's text comes with the key going down, and so a shortcut can keep it from being typed.
+		down.Text = events[1].Text
+		call(p, input.DispatchKeyEvent, *down)
+		call(p, input.DispatchKeyEvent, *up)
+	}
 }
 
 // PressCtrl is Press with Ctrl held.

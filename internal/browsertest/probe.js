@@ -97,7 +97,7 @@
   async function audit(coloursOnly) {
     /** @type {typeof import("axe-core")} */
     const axe = Reflect.get(globalThis, "axe");
-    const only = coloursOnly ? { runOnly: ["cat.color"] } : {};
+    const only = coloursOnly ? { runOnly: ["color-contrast", "link-in-text-block"] } : {};
     await frame();
     const { violations } = await axe.run(document, { ...only, preload: false, resultTypes: ["violations"] });
     return violations.filter(({ impact }) => impact === "serious" || impact === "critical").map(({ id, help, nodes }) =>
