@@ -2,7 +2,7 @@
 # Installs what scripts/test needs. Each tool is built once for its pinned
 # versions, in a cache that clones share, and linked from .tools/.
 
-golangci_lint_version=v2.15.0
+golangci_lint_version=2.12.2 # one that conda-forge has
 model_name=HuggingFaceTB/SmolLM2-135M-Instruct
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/retake-tools
 
@@ -18,14 +18,22 @@ need() {
 # need_package PROGRAM PACKAGE installs a program with apt-get, if that needs no password.
 need_package() {
 	command -v "$1" >/dev/null && return
-	local root=()
-	((EUID == 0)) || root=(sudo -n)
-	if command -v apt-get >/dev/null; then
-		echo "Installing $2 with apt-get" >&2
-		"${root[@]}" apt-get update -qq && "${root[@]}" apt-get install -qq -y "$2" >/dev/null && return
-	fi
+	command -v apt-get >/dev/null && apt_install "$2" && return
 	echo "$1 is not installed: install your system's $2 package." >&2
 	return 1
+}
+
+# apt_install PACKAGE waits its turn: apt-get update fails at once beside another apt-get.
+apt_install() {
+	local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+	((EUID == 0)) || apt=(sudo -n "${apt[@]}")
+	mkdir -p "$cache"
+	(
+		flock 9
+		echo "Installing $1 with apt-get" >&2
+		# 9>&- keeps the lock from any service that a package starts.
+		"${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "$1" >/dev/null 9>&-
+	) 9>"$cache/apt.lock"
 }
 
 # provide NAME KEY BUILD... links .tools/NAME to a folder that "BUILD... FOLDER"
@@ -65,6 +73,14 @@ install_sandbox() {
   sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0"
 }
 
+install_chromium() {
+	local name
+	for name in "${RETAKE_CHROMIUM:-chromium}" chromium-browser google-chrome; do
+		command -v "$name" >/dev/null && return
+	done
+	need_package chromium chromium
+}
+
 install_python() {
 	need python3 "The tests need Python 3.11 or later."
 	provide python "$(python3 -c 'import sys; print(sys.version, sys.base_prefix)' &&
@@ -98,8 +114,18 @@ install_golangci_lint() {
 	ln -sfn ../golangci-lint/golangci-lint .tools/bin/golangci-lint
 }
 
+# Compiling it takes minutes, so conda-forge's build comes first. That serves only if
+# it was made with this release of Go, whose standard library it has to read.
 build_golangci_lint() {
-	GOBIN=$1 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$golangci_lint_version"
+	local release
+	release=$(go env GOVERSION | grep -o 'go[0-9]*\.[0-9]*' | head -1)
+	if command -v micromamba >/dev/null &&
+		micromamba create --quiet --yes --prefix "$1/env" --channel conda-forge "golangci-lint=$golangci_lint_version" &&
+		[[ $("$1/env/bin/golangci-lint" version) == *"built with $release"[.\ ]* ]]; then
+		ln -s env/bin/golangci-lint "$1"
+	else
+		GOBIN=$1 go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+	fi
 }
 
 install_llama() {
