@@ -37,7 +37,7 @@ linters:
               desc: nothing of ours imports the public library
         engine:
           files:
-            - "!**/cmd/**"
+            - "!**/{cmd,bench}/**"
             - "!**/internal/{engine,cli,web,mcp,worker}/**"
           deny:
             - pkg: github.com/retake/retake/internal/engine

@@ -19,8 +19,9 @@ import (
 func (a *app) ls() *cobra.Command {
 	var filter engine.Filter
 	var since, until, status string
-	statuses := []string{
-		string(run.StatusRunning), string(run.StatusOK), string(run.StatusFailed), string(run.StatusInterrupted), string(run.StatusNeedsInput),
+	var statuses []string
+	for _, s := range run.Statuses() {
+		statuses = append(statuses, string(s))
 	}
 	c := &cobra.Command{
 		Use: "ls", Aliases: []string{"list"},
@@ -70,7 +71,7 @@ func (a *app) list(ctx context.Context, e *engine.Engine, filter engine.Filter) 
 	case a.json:
 		return a.printRuns(runs)
 	case len(runs) > 0:
-		a.out.Found(runs, hits, time.Now())
+		a.out.Runs(runs, hits, time.Now())
 	case filter == engine.Filter{}:
 		a.say(render.Plain, "No runs yet. Record one with: retake record -- python agent.py")
 	default:

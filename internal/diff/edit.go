@@ -70,13 +70,13 @@ func (c *Comparison) addEdit(ctx context.Context, src snapshot.Source, a, b run.
 }
 
 // forkNumber returns the number of a fork point, or 0. An imported one may have
-// only an id, which is sought first where the runs part.
+// no number or a wrong one. Its id is sought first where the runs part.
 func forkNumber(ctx context.Context, base run.Log, point *run.ForkPoint, common int) (int, error) {
 	if point == nil {
 		return 0, nil
 	}
-	if point.Number > 0 {
-		return point.Number, nil
+	if named, err := base.Events(ctx, point.Number, 1); err != nil || len(named) == 1 && named[0].ID == point.EventID {
+		return point.Number, err
 	}
 	const near = 16
 	isPoint := func(e run.Event) bool { return e.ID == point.EventID }

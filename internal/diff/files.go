@@ -50,12 +50,7 @@ func (al *Alignment) addFiles(ctx context.Context, src snapshot.Source, a, b run
 	}
 	al.FilesCompared = true
 	for _, change := range changes {
-		f := File{Path: change.Path, Status: Changed, Old: change.Old, New: change.New}
-		if f.Old == nil {
-			f.Status = Added
-		} else if f.New == nil {
-			f.Status = Removed
-		}
+		f := File{Path: change.Path, Status: StatusOf(change), Old: change.Old, New: change.New}
 		if err := f.count(ctx, src); err != nil {
 			return err
 		}
@@ -75,6 +70,17 @@ func weigh(changes []snapshot.Change) (size int64) {
 		}
 	}
 	return size
+}
+
+// StatusOf says whether a change adds its path, removes it or changes it.
+func StatusOf(c snapshot.Change) Status {
+	switch {
+	case c.Old == nil:
+		return Added
+	case c.New == nil:
+		return Removed
+	}
+	return Changed
 }
 
 func (f *File) count(ctx context.Context, src snapshot.Source) error {

@@ -9,20 +9,6 @@ import (
 	"github.com/retake/retake/internal/snapshot"
 )
 
-// Pair returns the changes that a row would list for an event of each run, were
-// it the only row. Unlike events are compared field by field of one name.
-func Pair(ctx context.Context, src snapshot.Source, a run.Log, x run.Event, b run.Log, y run.Event) ([]FieldChange, error) {
-	sides := [2]*stretch{{log: a, done: x.Number - 1, count: 1}, {log: b, done: y.Number - 1, count: 1}}
-	if err := read(ctx, src, sides, 0); err != nil {
-		return nil, err
-	}
-	rows, err := newRows(ctx, src, []match{{sides[0].entries[0], sides[1].entries[0]}}, shownSettings{}, 0)
-	if err != nil {
-		return nil, err
-	}
-	return rows[0].Changes, nil
-}
-
 // newRows makes a row of each match. Those before them, of which there are
 // offset, have listed the settings in shown.
 func newRows(ctx context.Context, src snapshot.Source, matches []match, shown shownSettings, offset int) ([]Row, error) {

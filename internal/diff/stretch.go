@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/retake/retake/internal/fault"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
 )
@@ -40,7 +41,7 @@ func inChunks(ctx context.Context, size int, lengths []int, do func(ctx context.
 	for from := 0; from < slices.Max(lengths); from += size {
 		for list, length := range lengths {
 			if from < length {
-				group.Go(func() error { return do(ctx, list, from, min(from+size, length)) })
+				group.Go(fault.Caught(func() error { return do(ctx, list, from, min(from+size, length)) }))
 			}
 		}
 	}

@@ -83,16 +83,6 @@ func (m *memory) align(ctx context.Context, a, b *store.Log, whole bool) (*Align
 	return al, nil
 }
 
-// ComparePair compares one event of each run as a row would, except that a
-// change of model, system prompt or tools is always listed.
-func (e *Engine) ComparePair(ctx context.Context, a *View, x run.Event, b *View, y run.Event) ([]diff.FieldChange, error) {
-	changes, err := diff.Pair(ctx, e.memory.reader, a.log.Log, x, b.log.Log, y)
-	if err != nil {
-		return nil, fmt.Errorf("compare event %d of %s with event %d of %s: %w", x.Number, a.Metadata.ID, y.Number, b.Metadata.ID, err)
-	}
-	return changes, nil
-}
-
 // Compare says how run b differs from run a, in all that they hold so far. If b
 // is empty, a is a fork, and is compared with its base.
 func (e *Engine) Compare(ctx context.Context, a, b string) (*diff.Comparison, error) {

@@ -182,19 +182,3 @@ func TestAlignmentIsNotThatOfAnotherRun(t *testing.T) {
 	storetest.Check(t, s.store.Remove(ctx, "b"))
 	storetest.Equal(t, s.align(a, s.save(reading(s.reader("b", 0), 7, 9)), true).Shared, 0)
 }
-
-func TestComparePair(t *testing.T) {
-	s := newStage(t)
-	a, b := s.reader("a", 2), difftest.New(s.blobs, "b")
-	b.Model = "scripted-2"
-	x, y := s.save(a), s.save(reading(b.User("Read."), 2, 3))
-	for pair, want := range map[[2]int]string{{4, 2}: "", {4, 4}: "arguments result", {3, 3}: "model calls", {2, 3}: "arguments result calls"} {
-		changes, err := s.ComparePair(t.Context(), x, a.Events[pair[0]-1], y, b.Events[pair[1]-1])
-		storetest.Check(t, err)
-		var fields []string
-		for _, c := range changes {
-			fields = append(fields, c.Field)
-		}
-		storetest.Equal(t, strings.Join(fields, " "), want)
-	}
-}

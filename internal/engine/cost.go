@@ -6,13 +6,13 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/retake/retake/internal/cache"
 	"github.com/retake/retake/internal/price"
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/session"
 	"github.com/retake/retake/internal/settings"
 	"github.com/retake/retake/internal/store"
 )
@@ -38,7 +38,7 @@ type cost struct {
 func (e *Engine) prices() (*price.Table, error) {
 	p := &e.pricing
 	p.once.Do(func() {
-		p.table, p.err = loadPrices(e.host.Dir, settings.Load(e.host.Dir, e.host.Env))
+		p.table, p.err = loadPrices(e.host)
 		p.costs = cache.New[store.RunKey, cost](costBudget)
 	})
 	return p.table, p.err
@@ -46,15 +46,10 @@ func (e *Engine) prices() (*price.Table, error) {
 
 // loadPrices applies the file that RETAKE_PRICES names, or else the one in the
 // user's configuration folder, which need not exist.
-func loadPrices(dir string, s settings.Settings) (*price.Table, error) {
+func loadPrices(h session.Host) (*price.Table, error) {
+	s := settings.Load(h.Dir, h.Env)
 	if path := s.Get("RETAKE_PRICES"); path != "" {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok { // no shell expands it in a .env file
-			path = filepath.Join(s.Home(), rest)
-		}
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		return price.Load(path)
+		return price.Load(h.Path(path))
 	}
 	config := s.WithoutFiles().Get("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(config) {

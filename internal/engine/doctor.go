@@ -8,6 +8,7 @@ import (
 
 	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/sandbox"
+	"github.com/retake/retake/internal/session"
 	"github.com/retake/retake/internal/settings"
 )
 
@@ -36,7 +37,7 @@ func Doctor(ctx context.Context, c Config) []Check {
 	for _, p := range settings.Providers() {
 		checks = append(checks, checkProvider(s, p))
 	}
-	return append(checks, checkModel(s), checkPrices(c.Dir, s))
+	return append(checks, checkModel(s), checkPrices(c))
 }
 
 func checkStore(ctx context.Context, c Config) Check {
@@ -96,8 +97,8 @@ func checkModel(s settings.Settings) Check {
 	}
 }
 
-func checkPrices(dir string, s settings.Settings) Check {
-	table, err := loadPrices(dir, s)
+func checkPrices(c Config) Check {
+	table, err := loadPrices(session.Host{Dir: c.Dir, Env: c.Env})
 	if err != nil {
 		return Check{"prices", Failure, err.Error()}
 	}

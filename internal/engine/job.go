@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/retake/retake/internal/fault"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/session"
 	"github.com/retake/retake/internal/store"
@@ -151,7 +152,11 @@ func (e *Engine) start(ctx context.Context, j *job, base run.Metadata, work func
 		return run.Metadata{}, err
 	}
 	go func() {
-		outcome, err := recovering(func() (session.Outcome, error) { return work(running, j.spec()) })
+		var outcome session.Outcome
+		err := fault.Catch(func() (err error) {
+			outcome, err = work(running, j.spec())
+			return err
+		})
 		left, _ := e.store.Run(context.WithoutCancel(running), j.id) // zero if it was discarded
 		j.conclude(played(outcome, base).Divergence, cmp.Or(err, outcome.Failure), running.Err() != nil, left)
 		e.jobs.end(j)
@@ -163,16 +168,6 @@ func (e *Engine) start(ctx context.Context, j *job, base run.Metadata, work func
 		<-j.settled
 	}
 	return j.first, j.refusal
-}
-
-// recovering keeps one job's panic from ending all the others.
-func recovering(work func() (session.Outcome, error)) (outcome session.Outcome, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a fault in Retake stopped the run: %v", cause)
-		}
-	}()
-	return work()
 }
 
 // Cancel stops the job that records a run, and returns the run once its agent and

@@ -27,14 +27,9 @@ type ForkPlan struct {
 	Obstacle string
 }
 
-// PlanFork is [Engine.PlanForkAt] for the run's start.
-func (e *Engine) PlanFork(ctx context.Context, v *View, detached bool) ForkPlan {
-	return e.PlanForkAt(ctx, v, 1, detached)
-}
-
-// PlanForkAt says how a fork at the event numbered at would go on, without making
+// PlanFork says how a fork at the event numbered at would go on, without making
 // it. It reads only the events near that one, and calls no provider.
-func (e *Engine) PlanForkAt(ctx context.Context, v *View, at int, detached bool) ForkPlan {
+func (e *Engine) PlanFork(ctx context.Context, v *View, at int, detached bool) ForkPlan {
 	m := v.Metadata
 	way := wayOf(m, detached, false)
 	plan := ForkPlan{Detached: way == wayDetached}

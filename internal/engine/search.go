@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/retake/retake/internal/fault"
 	"github.com/retake/retake/internal/search"
 	"github.com/retake/retake/internal/store"
 	"github.com/retake/retake/internal/units"
@@ -129,7 +130,10 @@ func (e *Engine) KeepIndexed(ctx context.Context, warn func(string)) {
 		}
 		more := false
 		if _, err = e.forest(ctx); err == nil {
-			more, err = e.index.Step(ctx)
+			err = fault.Catch(func() (err error) {
+				more, err = e.index.Step(ctx)
+				return err
+			})
 		}
 		if pause = idlePause; more && err == nil {
 			pause = busyPause

@@ -87,6 +87,11 @@ func (v *View) number(ctx context.Context, id string) (int, error) {
 	return number, err
 }
 
+// Caller returns the model call that asked for e, or the zero Event.
+func (v *View) Caller(ctx context.Context, e run.Event) (run.Event, error) {
+	return v.log.Caller(ctx, e)
+}
+
 // Request returns the body that an event sent, or nil if it is not an exchange.
 func (v *View) Request(ctx context.Context, e run.Event) ([]byte, error) {
 	if e.Exchange == nil {

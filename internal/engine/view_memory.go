@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/retake/retake/internal/cache"
+	"github.com/retake/retake/internal/fault"
 	"github.com/retake/retake/internal/store"
 )
 
@@ -67,7 +68,14 @@ func once[T any](ctx context.Context, m *memory, key any, compute func(context.C
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	flight := m.flights.DoChan(fmt.Sprintf("%T%[1]v", key), func() (any, error) { return compute(context.WithoutCancel(ctx)) })
+	flight := m.flights.DoChan(fmt.Sprintf("%T%[1]v", key), func() (any, error) {
+		var value T
+		err := fault.Catch(func() (err error) {
+			value, err = compute(context.WithoutCancel(ctx))
+			return err
+		})
+		return value, err
+	})
 	select {
 	case <-ctx.Done():
 		return none, ctx.Err()

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/retake/retake/internal/fault"
 	"github.com/retake/retake/internal/run"
 )
 
@@ -63,9 +64,9 @@ func (v *View) extendOutline(ctx context.Context) ([]Mark, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for from := known; from < len(marks); from += chunk {
-		group.Go(func() error {
+		group.Go(fault.Caught(func() error {
 			return log.Each(ctx, from+1, min(chunk, len(marks)-from), func(e run.Event) { marks[e.Number-1] = markOf(e) })
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

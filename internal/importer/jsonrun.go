@@ -104,7 +104,7 @@ func (r *Run) readMetadata(f fields, entries []*entry) error {
 		m.Edit = editOf(edit)
 	}
 	if f["drift"].Get("0.got").Exists() { // another tool's empty list is kept as it is
-		m.Drift = optional[[]run.Drift](f, "drift")
+		m.Drift = run.BoundDrift(optional[[]run.Drift](f, "drift"))
 	}
 	if c := optional[*runjson.Command](f, "command"); c != nil {
 		m.Command = &run.Command{Args: c.Args, Dir: c.Dir, ExitCode: c.ExitCode}

@@ -54,6 +54,7 @@ func (l Log) First(ctx context.Context, from int, matches func(Event) bool) (Eve
 // Last returns the last event up to number to that matches, or the zero Event.
 // It tries them from there backwards.
 func (l Log) Last(ctx context.Context, to int, matches func(Event) bool) (Event, error) {
+	to = min(to, l.Len)
 	for stride := 1; to >= 1; to, stride = to-stride, min(2*stride, maxStride) {
 		events, err := l.Events(ctx, to-stride+1, stride)
 		if err != nil {
@@ -115,13 +116,18 @@ func (l Log) EditableAt(ctx context.Context, e Event) (Hash, error) {
 	if recorded, err := l.HasFiles(ctx); !recorded {
 		return Hash{}, err
 	}
-	n := e.Number - 1
-	if id, _ := e.Call(); id != "" {
-		caller, err := l.Last(ctx, n, func(e Event) bool { return e.ID == id })
-		if err != nil {
-			return Hash{}, err
-		}
-		n = cmp.Or(caller.Number, n)
+	caller, err := l.Caller(ctx, e)
+	if err != nil {
+		return Hash{}, err
 	}
-	return l.SnapshotAfter(ctx, n)
+	return l.SnapshotAfter(ctx, cmp.Or(caller.Number, e.Number-1))
+}
+
+// Caller returns the model call that asked for e, or the zero Event.
+func (l Log) Caller(ctx context.Context, e Event) (Event, error) {
+	id, _ := e.Call()
+	if id == "" {
+		return Event{}, nil
+	}
+	return l.Last(ctx, e.Number-1, func(e Event) bool { return e.ID == id })
 }

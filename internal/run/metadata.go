@@ -17,6 +17,11 @@ const (
 	StatusNeedsInput  Status = "needs_input"
 )
 
+// Statuses lists them all.
+func Statuses() []Status {
+	return []Status{StatusRunning, StatusOK, StatusFailed, StatusInterrupted, StatusNeedsInput}
+}
+
 // WorkflowCommand is the workflow of a run that wraps a user's command.
 const WorkflowCommand = "command"
 

@@ -14,13 +14,10 @@ func Event(e run.Event, request []byte) json.RawMessage { return event(e, reques
 
 // PricedEvent is [Event] with a model call's cost_usd, if that is known.
 func PricedEvent(e run.Event, request []byte, usd float64, known bool) json.RawMessage {
-	if !known {
-		return Event(e, request)
-	}
-	return event(e, request, true, &usd)
+	return event(e, request, true, &cost{usd, known})
 }
 
-func event(e run.Event, request []byte, showRequest bool, usd *float64) json.RawMessage {
+func event(e run.Event, request []byte, showRequest bool, c *cost) json.RawMessage {
 	extra := maps.Clone(e.Extra)
 	var o object
 	o.set("type", e.Type)
@@ -40,8 +37,7 @@ func event(e run.Event, request []byte, showRequest bool, usd *float64) json.Raw
 		o.set("kind", e.Runtime.Kind)
 		o.set("value", e.Runtime.Value)
 	}
-	setNonZero(&o, "cost_usd", usd)
-	o.keep(extra)
+	o.keepPriced(extra, c)
 	return o.encode()
 }
 

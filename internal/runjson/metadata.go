@@ -13,10 +13,14 @@ import (
 )
 
 // Metadata returns a run's metadata as compact JSON.
-func Metadata(m run.Metadata) json.RawMessage { return Priced(m, 0, false) }
+func Metadata(m run.Metadata) json.RawMessage { return metadata(m, nil) }
 
 // Priced is [Metadata] with the run's cost_usd, if that is known.
 func Priced(m run.Metadata, usd float64, known bool) json.RawMessage {
+	return metadata(m, &cost{usd, known})
+}
+
+func metadata(m run.Metadata, c *cost) json.RawMessage {
 	extra := maps.Clone(m.Extra)
 	delete(extra, FileFields)
 
@@ -53,10 +57,7 @@ func Priced(m run.Metadata, usd float64, known bool) json.RawMessage {
 	}
 	setNonZero(&o, "imported", m.Imported)
 	o.set("totals", m.Totals)
-	if known {
-		o.set("cost_usd", usd)
-	}
-	o.keep(extra)
+	o.keepPriced(extra, c)
 	return o.encode()
 }
 

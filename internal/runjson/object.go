@@ -63,6 +63,23 @@ func (o *object) keep(extra map[string]json.RawMessage) {
 	}
 }
 
+type cost struct {
+	usd   float64
+	known bool
+}
+
+// keepPriced is keep, after cost_usd if c is set. An import's field of that name
+// then never passes for Retake's, even where Retake knows no cost.
+func (o *object) keepPriced(extra map[string]json.RawMessage, c *cost) {
+	at := len(*o)
+	if c != nil {
+		o.set("cost_usd", c.usd)
+	}
+	if o.keep(extra); c != nil && !c.known {
+		*o = slices.Delete(*o, at, at+1)
+	}
+}
+
 // nest adds inner as a field, with the unknown fields that extra holds under its name.
 func (o *object) nest(name string, inner object, extra map[string]json.RawMessage) {
 	if fields := fieldsOf(extra[name]); fields != nil {

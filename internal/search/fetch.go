@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/retake/retake/internal/fault"
 	"github.com/retake/retake/internal/store"
 )
 
@@ -34,7 +35,7 @@ func inShares[T any](items []T, do func([]T) error) error {
 	}
 	var group errgroup.Group
 	for share := range slices.Chunk(items, max(len(items)/min(runtime.GOMAXPROCS(0), maxShares)+1, minShare)) {
-		group.Go(func() error { return do(share) })
+		group.Go(fault.Caught(func() error { return do(share) }))
 	}
 	return group.Wait()
 }

@@ -71,12 +71,7 @@ func (a *api) folder(w http.ResponseWriter, r *http.Request, v *engine.View, eve
 		out.Entries[i] = entry{e.Name, kinds[e.Kind], fmt.Sprintf("%03o", e.Mode.Perm()), e.Size, e.Target}
 	}
 	for i, c := range changes {
-		out.Changes[i] = change{c.Path, diff.Changed}
-		if c.Old == nil {
-			out.Changes[i].Status = diff.Added
-		} else if c.New == nil {
-			out.Changes[i].Status = diff.Removed
-		}
+		out.Changes[i] = change{c.Path, diff.StatusOf(c)}
 	}
 	return reply(w, out)
 }

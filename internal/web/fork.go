@@ -129,7 +129,7 @@ func (a *api) plan(w http.ResponseWriter, r *http.Request, v *engine.View) error
 			return err
 		}
 	}
-	plan := a.engine.PlanForkAt(r.Context(), v, at.Number, detached || a.mustDetach(v.Metadata))
+	plan := a.engine.PlanFork(r.Context(), v, at.Number, detached || a.mustDetach(v.Metadata))
 	if a.readOnly { // and a visitor is not told which keys are set
 		plan.Model, plan.Obstacle = "", "this server is read-only"
 	}

@@ -50,7 +50,7 @@ func (a *api) list(w http.ResponseWriter, r *http.Request) error {
 	if err := filter.SetPeriod(q.Get("since"), q.Get("until"), time.Now()); err != nil {
 		return badRequest("%v", err)
 	}
-	statuses := []run.Status{run.StatusRunning, run.StatusOK, run.StatusFailed, run.StatusInterrupted, run.StatusNeedsInput}
+	statuses := run.Statuses()
 	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
 		return badRequest("status is one of %v, not %.40q", statuses, filter.Status)
 	}

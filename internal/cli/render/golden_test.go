@@ -120,7 +120,7 @@ func views(t *testing.T, suffix string) map[string]func(*render.Printer) {
 	policy := strings.Repeat("Refunds take ten days. ", 20)
 	return map[string]func(*render.Printer){
 		"ls": func(p *render.Printer) {
-			p.Runs([]run.Metadata{fork.Metadata, base.Metadata}, base.Metadata.CreatedAt.Add(3*time.Hour))
+			p.Runs([]run.Metadata{fork.Metadata, base.Metadata}, nil, base.Metadata.CreatedAt.Add(3*time.Hour))
 		},
 		"timeline": func(p *render.Printer) {
 			p.Timeline(base.Metadata, base.Events, map[int][]snapshot.Change{9: files, 0: files[:1]})

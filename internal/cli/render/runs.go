@@ -18,18 +18,15 @@ const (
 	maxModelWidth = 28
 )
 
-// Runs writes a table of runs, or nothing if there are none. Ids are never
-// clipped; a narrow screen loses the columns of models, tokens and events.
-func (p *Printer) Runs(runs []run.Metadata, now time.Time) { p.Found(runs, nil, now) }
-
 // A Hit is where a search matched in a run: in an event or, if that is 0, in its metadata.
 type Hit struct {
 	Event                int
 	Before, Match, After string
 }
 
-// Found is Runs with a line below each run that has a hit under its id.
-func (p *Printer) Found(runs []run.Metadata, hits map[string]Hit, now time.Time) {
+// Runs writes a table of runs, with a line below each that has a hit under its
+// id. Ids are never clipped; a narrow screen loses the columns of models, tokens and events.
+func (p *Printer) Runs(runs []run.Metadata, hits map[string]Hit, now time.Time) {
 	defer p.flush()
 	if len(runs) == 0 {
 		return

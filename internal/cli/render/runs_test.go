@@ -16,7 +16,7 @@ func TestHitsStayOnOneLineAndInView(t *testing.T) {
 		"  event 3: …庫庫庫庫庫mugs" + strings.Repeat(".", 18) + "…": {Event: 3, Before: strings.Repeat("庫", 20), Match: "mugs", After: strings.Repeat(".", 99)},
 	} {
 		var out strings.Builder
-		render.New(&out, []string{"COLUMNS=45"}).Found([]run.Metadata{{ID: "a"}, {ID: "b"}}, map[string]render.Hit{"a": hit}, time.Time{})
+		render.New(&out, []string{"COLUMNS=45"}).Runs([]run.Metadata{{ID: "a"}, {ID: "b"}}, map[string]render.Hit{"a": hit}, time.Time{})
 		if lines := strings.Split(out.String(), "\n"); len(lines) != 5 || lines[2] != want {
 			t.Errorf("got\n%s\nwant the third line %q", &out, want)
 		}

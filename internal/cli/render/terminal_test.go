@@ -40,7 +40,7 @@ func TestTerminal(t *testing.T) {
 		{"TERM=dumb CLICOLOR_FORCE=1", true, 72},
 		{"CLICOLOR_FORCE=1 NO_COLOR=1", false, 72},
 	} {
-		render.New(tty, strings.Fields(c.env)).Runs([]run.Metadata{{ID: "a", Goal: strings.Repeat("x", 300)}}, time.Time{})
+		render.New(tty, strings.Fields(c.env)).Runs([]run.Metadata{{ID: "a", Goal: strings.Repeat("x", 300)}}, nil, time.Time{})
 		for range 2 { // the heading, then the run
 			if !lines.Scan() {
 				t.Fatal(lines.Err())

@@ -39,11 +39,24 @@ func TestReleasedStoreTellsOfChanges(t *testing.T) {
 	storetest.Sound(t, s)
 }
 
+// The first release refuses a store whose schema has a number above 1.
+func TestAdditionsLeaveAStoreOpenToTheFirstRelease(t *testing.T) {
+	for _, dir := range []string{releasedStore(t), t.TempDir()} {
+		_, b := openTest(t, dir)
+		for s, want := range map[series]int{migrations(): 1, additions(): 1} {
+			applied, _, err := s.versions(t.Context(), b.pool)
+			storetest.Check(t, err)
+			storetest.Equal(t, applied, want)
+		}
+	}
+}
+
 func TestStoreThatCannotBeUpgradedStillLists(t *testing.T) {
 	dir := releasedStore(t)
 	db, err := connect(filepath.Join(dir, databaseName), "OFF")
 	storetest.Check(t, err)
-	_, err = db.ExecContext(t.Context(), "CREATE TRIGGER full BEFORE INSERT ON goose_db_version BEGIN SELECT raise(ABORT, 'disk full'); END")
+	_, err = db.ExecContext(t.Context(), `CREATE TABLE goose_additions (id INTEGER PRIMARY KEY, version_id INTEGER, is_applied INTEGER, tstamp TIMESTAMP);
+		CREATE TRIGGER full BEFORE INSERT ON goose_additions BEGIN SELECT raise(ABORT, 'disk full'); END`)
 	storetest.Check(t, err)
 	storetest.Check(t, db.Close())
 

@@ -14,14 +14,27 @@ import (
 	codes "modernc.org/sqlite/lib"
 )
 
-// Migrations are numbered from 1 without gaps, so their count is the version.
-//
-//go:embed migrations/*.sql
-var migrations embed.FS
+//go:embed migrations/*.sql additions/*.sql
+var scripts embed.FS
 
-// oldestUsable is the oldest schema that serves as it is, though more slowly,
-// when a full or read-only disk keeps it from being upgraded.
-const oldestUsable = 1
+// A series is a folder of scripts, numbered from 1 without gaps, with the table
+// that tells which have been applied.
+type series struct{ folder, table string }
+
+// Migrations change the schema in ways that an older Retake must refuse.
+// Additions do not, and are counted apart, so that a user's program that was
+// built with an older library can go on sharing the store.
+func migrations() series { return series{"migrations", "goose_db_version"} }
+func additions() series  { return series{"additions", "goose_additions"} }
+
+// versions returns the number of the last script that a database has had, and of the last that there is.
+func (s series) versions(ctx context.Context, db *sql.DB) (applied, known int, err error) {
+	files, err := scripts.ReadDir(s.folder)
+	if err == nil {
+		err = db.QueryRowContext(ctx, "SELECT max(version_id) FROM "+s.table).Scan(&applied)
+	}
+	return applied, len(files), err
+}
 
 // createOnce makes the database if there is none. It is built under another
 // name, so that no process ever opens half of one.
@@ -67,34 +80,38 @@ func build(ctx context.Context, path string) error {
 
 // upgrade brings a database to this version's schema.
 func upgrade(ctx context.Context, dir string, db *sql.DB) error {
-	known, err := migrations.ReadDir("migrations")
-	if err != nil {
-		return err
-	}
-	var version int
-	err = db.QueryRowContext(ctx, "SELECT max(version_id) FROM goose_db_version").Scan(&version)
+	version, known, err := migrations().versions(ctx, db)
 	switch {
 	case code(err) == codes.SQLITE_ERROR:
 		return fmt.Errorf("%s is not a Retake database: %w", databaseName, err)
-	case err != nil || version == len(known):
+	case err != nil:
 		return err
-	case version > len(known):
+	case version > known:
 		return fmt.Errorf("a newer Retake made it (schema %d, and this one knows %d): upgrade Retake, or choose another folder with --store",
-			version, len(known))
+			version, known)
+	case version < known:
+		return withSetupLock(ctx, dir, func() error { return migrate(ctx, db) })
 	}
-	err = withSetupLock(ctx, dir, func() error { return migrate(ctx, db) })
-	if version >= oldestUsable {
-		return ctx.Err() // the next to open it tries again
+	if added, known, err := additions().versions(ctx, db); err != nil || added < known {
+		// On a full or read-only disk the store serves without them, though more slowly.
+		_ = withSetupLock(ctx, dir, func() error { return additions().apply(ctx, db) })
 	}
-	return err
+	return ctx.Err()
 }
 
 func migrate(ctx context.Context, db *sql.DB) error {
-	files, err := fs.Sub(migrations, "migrations")
+	if err := migrations().apply(ctx, db); err != nil {
+		return err
+	}
+	return additions().apply(ctx, db)
+}
+
+func (s series) apply(ctx context.Context, db *sql.DB) error {
+	files, err := fs.Sub(scripts, s.folder)
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files, goose.WithDisableGlobalRegistry(true))
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files, goose.WithDisableGlobalRegistry(true), goose.WithTableName(s.table))
 	if err != nil {
 		return err
 	}

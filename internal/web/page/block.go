@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/retake/retake/internal/diff"
+	"github.com/retake/retake/internal/runjson"
 	"github.com/retake/retake/internal/units"
 	"github.com/retake/retake/internal/web/markup"
 	"github.com/retake/retake/internal/wire"
@@ -42,6 +43,7 @@ const (
 	ofRequest  = "request"
 	ofResponse = "response"
 	ofResult   = "result"
+	ofEvent    = "event"
 	ofFile     = "file"
 )
 
@@ -103,6 +105,8 @@ func (p *panel) moreText(ctx context.Context, of string, from int) (block, error
 		data = []byte(e.Tool.Result.Text())
 	case of == ofResponse && e.Exchange != nil:
 		data = e.Exchange.Response
+	case of == ofEvent:
+		data = runjson.Event(e, nil)
 	case of == ofRequest:
 		data, err = p.view.Request(ctx, e)
 	case of == ofFile:

@@ -33,6 +33,10 @@ type comparison struct {
 	RestOpen   bool
 	RestChunks []chunk
 
+	// Unreached counts the events of the run Ahead that have no rows, as the other is still running.
+	Unreached int
+	Ahead     string
+
 	Files []fileChange
 	// MoreFiles counts those that Files leaves out.
 	MoreFiles int
@@ -51,7 +55,7 @@ func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err e
 	a := s.alignment
 	status := s.fork.Metadata.Status
 	c = &comparison{
-		Map: s.rowMap(), Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && status != run.StatusRunning,
+		Map: s.rowMap(), Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && !s.running(),
 		Unfinished: status == run.StatusRunning || status == run.StatusNeedsInput || status == run.StatusInterrupted,
 	}
 	for i, on := range []side{sideBase, sideFork} {
@@ -74,6 +78,9 @@ func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err e
 		if d.Event <= a.Shared {
 			c.Drifts++
 		}
+	}
+	if c.Unreached, c.Ahead = a.Unreached, s.base.Metadata.ID; status != run.StatusRunning {
+		c.Ahead = s.fork.Metadata.ID
 	}
 	nearShared := -1
 	if c.SharedOpen = s.place.event != "" && near.number > 0 && near.number <= a.Shared; c.SharedOpen {
@@ -100,6 +107,10 @@ func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err e
 	return c, err
 }
 
+func (s *scene) running() bool {
+	return s.base.Metadata.Status == run.StatusRunning || s.fork.Metadata.Status == run.StatusRunning
+}
+
 // divergence returns the index of the first row that differs or has the edit, or -1.
 func (s *scene) divergence() int {
 	edit := s.alignment.Edit
@@ -110,10 +121,20 @@ func (s *scene) divergence() int {
 
 // rowOf returns the index of the row that holds an event, or -1.
 func (s *scene) rowOf(at spot) int {
-	return slices.IndexFunc(s.alignment.Rows, func(r diff.Row) bool {
-		step := stepOn(r, at.side)
-		return step != nil && step.Number == at.number
-	})
+	if s.rowIndex == nil {
+		s.rowIndex = map[side][]int{}
+		for i, r := range s.alignment.Rows {
+			for _, on := range []side{sideBase, sideFork} {
+				if stepOn(r, on) != nil {
+					s.rowIndex[on] = append(s.rowIndex[on], i)
+				}
+			}
+		}
+	}
+	if rows, n := s.rowIndex[at.side], at.number-s.alignment.Shared-1; n >= 0 && n < len(rows) {
+		return rows[n]
+	}
+	return -1
 }
 
 func stepOn(r diff.Row, on side) *diff.Step {

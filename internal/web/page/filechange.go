@@ -20,20 +20,11 @@ import (
 // A fileChange is a path that differs between two snapshots. It has its Change,
 // or the Part that gives that.
 type fileChange struct {
-	Path, Status string
-	Open         bool
-	Change       *change
-	Part         string
-}
-
-func changeStatus(c snapshot.Change) string {
-	switch {
-	case c.Old == nil:
-		return string(diff.Added)
-	case c.New == nil:
-		return string(diff.Removed)
-	}
-	return string(diff.Changed)
+	Path   string
+	Status diff.Status
+	Open   bool
+	Change *change
+	Part   string
 }
 
 // fileChanges lists changes, and opens the first few that are small.
@@ -41,7 +32,7 @@ func (s *scene) fileChanges(ctx context.Context, changes []snapshot.Change, part
 	const opened, small = 3, 64 << 10
 	var list []fileChange
 	for i, c := range changes[:min(len(changes), maxChanges)] {
-		f := fileChange{Path: markup.Visible(c.Path), Status: changeStatus(c), Open: i < opened && max(sizeOf(c.Old), sizeOf(c.New)) <= small}
+		f := fileChange{Path: markup.Visible(c.Path), Status: diff.StatusOf(c), Open: i < opened && max(sizeOf(c.Old), sizeOf(c.New)) <= small}
 		if f.Open || s.offline {
 			shown, err := s.diffOf(ctx, c)
 			if err != nil {

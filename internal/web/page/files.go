@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/snapshot"
@@ -45,7 +46,7 @@ type entry struct {
 	Name, Address, Detail string
 	Folder                bool
 	// Status is set if the step changed it, or something in it.
-	Status string
+	Status diff.Status
 }
 
 type openFile struct {
@@ -77,19 +78,19 @@ func (p *panel) files(ctx context.Context, open string) (*filesTab, error) {
 		return tab, nil
 	}
 	tab.Crumbs = []link{{"folder", p.at.on(tabFiles, "").query()}}
+	found, err := p.engine.Entry(ctx, folder.After, open)
+	if errors.Is(err, engine.ErrNotFound) {
+		tab.Remark = "The folder has no " + gist(open) + " at this event."
+		return tab, nil
+	} else if err != nil {
+		return nil, err
+	}
 	for end := range len(open) + 1 {
 		if open != "" && (end == len(open) || open[end] == '/') {
 			tab.Crumbs = append(tab.Crumbs, link{gist(path.Base(open[:end])), p.at.on(tabFiles, open[:end]).query()})
 		}
 	}
-	found, err := p.engine.Entry(ctx, folder.After, open)
-	switch {
-	case errors.Is(err, engine.ErrNotFound):
-		tab.Remark = "The folder has no such file at this event."
-		return tab, nil
-	case err != nil:
-		return nil, err
-	case found.Kind == run.KindDir:
+	if found.Kind == run.KindDir {
 		return tab, p.listFolder(ctx, tab, open, found, changes)
 	}
 	tab.File, err = p.openFile(ctx, open, found, changes)
@@ -101,14 +102,14 @@ func (p *panel) listFolder(ctx context.Context, tab *filesTab, at string, folder
 	if err != nil {
 		return err
 	}
-	prefix, touched := strings.TrimPrefix(at+"/", "/"), map[string]string{}
+	prefix, touched := strings.TrimPrefix(at+"/", "/"), map[string]diff.Status{}
 	for _, c := range changes {
 		if below, ok := strings.CutPrefix(c.Path, prefix); ok {
 			name, _, deeper := strings.Cut(below, "/")
 			if touched[name] == "" && deeper {
-				touched[name] = "changed"
+				touched[name] = diff.Changed
 			} else if !deeper {
-				touched[name] = changeStatus(c)
+				touched[name] = diff.StatusOf(c)
 			}
 		}
 	}

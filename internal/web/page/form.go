@@ -83,13 +83,13 @@ func (p *panel) forkForm(ctx context.Context, file string) (*forkForm, error) {
 	if p.view.Metadata.Status == run.StatusRunning {
 		return &forkForm{Remark: "A run can be forked once it has ended."}, nil
 	}
-	if plan := p.engine.PlanForkAt(ctx, p.view, e.Number, false); plan.Detached {
+	if plan := p.engine.PlanFork(ctx, p.view, e.Number, false); plan.Detached {
 		f.Detached = &way{Plan: plan}
 	} else if f.NoCommands = plan.Command != nil && !p.options.Commands; !f.NoCommands {
 		f.Own = &way{plan, commandOf(plan.Command)}
 	}
 	if f.Detached == nil && (f.Own == nil || f.Own.Command != nil) && file == "" {
-		f.Detached = &way{Plan: p.engine.PlanForkAt(ctx, p.view, e.Number, true)}
+		f.Detached = &way{Plan: p.engine.PlanFork(ctx, p.view, e.Number, true)}
 	}
 	switch {
 	case file != "":

@@ -63,7 +63,7 @@ func (p *Pages) list(r *http.Request) (l list, err error) {
 	q := r.URL.Query()
 	l = list{
 		Search: strings.TrimSpace(q.Get("search")), Status: run.Status(q.Get("status")), Model: q.Get("model"), Since: q.Get("since"), Until: q.Get("until"),
-		Statuses: []run.Status{run.StatusRunning, run.StatusOK, run.StatusFailed, run.StatusInterrupted, run.StatusNeedsInput},
+		Statuses: run.Statuses(),
 	}
 	filter := engine.Filter{Search: l.Search, Status: l.Status, Model: l.Model}
 	if err := filter.SetPeriod(l.Since, l.Until, time.Now()); err != nil {

@@ -108,7 +108,7 @@ func (s *scene) measures(base, fork runFacts) []measure {
 			all[i] = measure{Name: all[i].Name, Base: known[0], Fork: known[1]}
 		}
 	}
-	running := s.base.Metadata.Status == run.StatusRunning || s.fork.Metadata.Status == run.StatusRunning
+	running := s.running()
 	for i := range all {
 		if running { // a run that is half done has saved nothing
 			all[i].Delta, all[i].Trend = "", ""

@@ -155,7 +155,9 @@ func (s *scene) ending() ending {
 	}
 	if job, ok := s.engine.Job(m.ID); ok && !s.offline {
 		e.Progress = new(progressOf(job))
-		e.Error = cmp.Or(e.Error, e.Progress.Failure)
+		if job.Divergence == nil {
+			e.Error, e.Progress.Failure = cmp.Or(e.Error, e.Progress.Failure), ""
+		}
 	}
 	return e
 }

@@ -1,9 +1,11 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/retake/retake/internal/diff"
@@ -81,7 +83,8 @@ func (p *panel) detail(ctx context.Context) (facts []fact, sections []section, e
 	for _, m := range p.forksAt(p.at.side, e) {
 		forks.Links = append(forks.Links, link{m.ID, runAddress(m.ID)})
 	}
-	facts = append(facts, fact{Label: "Time", Value: timing}, forks)
+	asked, askedErr := p.askedBy(ctx)
+	facts, err = append(facts, asked, fact{Label: "Time", Value: timing}, forks), cmp.Or(err, askedErr)
 	for _, key := range slices.Sorted(maps.Keys(e.Extra)) {
 		sections = append(sections, section{Key: "extra", Title: gist(key), Closed: true, Blocks: p.value(e.Extra[key])})
 	}
@@ -100,12 +103,14 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
-func (p *panel) askedBy(caller string) fact {
+// askedBy leads to the model call that asked for the event, if one did.
+func (p *panel) askedBy(ctx context.Context) (fact, error) {
 	f := fact{Label: "Asked by"}
-	if caller != "" {
-		f.Links = []link{{"the model call before it", p.place.at(p.at.side, run.Event{ID: caller}).query()}}
+	caller, err := p.view.Caller(ctx, p.event)
+	if caller.Number > 0 {
+		f.Links = []link{{"event " + strconv.Itoa(caller.Number), p.place.at(p.at.side, caller).query()}}
 	}
-	return f
+	return f, err
 }
 
 func (p *panel) tool(t *run.ToolCall) ([]fact, []section) {
@@ -140,7 +145,7 @@ func (p *panel) tool(t *run.ToolCall) ([]fact, []section) {
 			Change: new(newChange("", recorded, d.Got)),
 		})
 	}
-	return []fact{{Label: "Call id", Value: gist(t.CallID), Code: true}, p.askedBy(t.Caller)}, sections
+	return []fact{{Label: "Call id", Value: gist(t.CallID), Code: true}}, sections
 }
 
 func (p *panel) decision(d *run.Decision) ([]fact, []section) {
@@ -148,7 +153,7 @@ func (p *panel) decision(d *run.Decision) ([]fact, []section) {
 	if d.Original != nil {
 		sections = append(sections, section{Key: "original", Title: "What the agent had decided", Tone: "amber", Blocks: p.prose(*d.Original)})
 	}
-	return []fact{{Label: "Label", Value: gist(d.Label)}, p.askedBy(d.Caller)}, append(sections,
+	return []fact{{Label: "Label", Value: gist(d.Label)}}, append(sections,
 		section{Key: "reasoning", Title: "Reasoning", Blocks: p.prose(d.Reasoning)},
 		section{Key: "alternatives", Title: "Alternatives", Blocks: p.value(d.Alternatives)},
 		section{Key: "context", Title: "Context", Blocks: p.value(d.ContextRef)},

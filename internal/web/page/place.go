@@ -86,13 +86,6 @@ func (p place) at(s side, e run.Event) place {
 	return p
 }
 
-// numbered returns the place of an event whose id is not at hand.
-func (p place) numbered(s side, number int) place {
-	p = p.top()
-	p.side, p.event = s, strconv.Itoa(number)
-	return p
-}
-
 func (p place) on(tab, path string) place {
 	p.tab, p.path = tab, path
 	return p

@@ -57,10 +57,16 @@ func (p *Pages) explain(r *http.Request, err error) document {
 		b = problem{Title: "The fork did not reach its edit", Lost: &lostFork{progressOf(job), form.address()}}
 		return b.document(status)
 	}
-	if b.Title, b.Search = "No such run", id; !errors.Is(err, engine.ErrAmbiguous) {
-		if _, own := p.engine.View(r.Context(), id); own == nil {
-			b.Search = r.URL.Query().Get("with")
+	for _, ref := range []string{r.URL.Query().Get("with"), id} {
+		if _, err := p.engine.View(r.Context(), ref); ref != "" && err != nil {
+			b.Search = ref
 		}
+	}
+	if b.Search == "" { // what is missing is some of a run's content
+		b.Message += " retake verify tells whether the store is damaged."
+		return b.document(http.StatusInternalServerError)
+	}
+	if b.Title = "No such run"; !errors.Is(err, engine.ErrAmbiguous) {
 		b.Message = fmt.Sprintf("This store has no run %q.", gist(b.Search))
 	}
 	if listing, err := p.engine.Browse(r.Context(), engine.Filter{}, 0, suggested); err == nil { // else it goes without

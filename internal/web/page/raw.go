@@ -13,7 +13,7 @@ import (
 func (p *panel) raw(ctx context.Context) ([]section, error) {
 	x := p.event.Exchange
 	if x == nil {
-		return []section{{Key: "json", Title: "Event", Note: "as JSON", Source: p.api(), Blocks: []block{p.text(string(runjson.Event(p.event, nil)), renderJSON)}}}, nil
+		return []section{{Key: "json", Title: "Event", Note: "as JSON", Source: p.api(), Blocks: []block{p.longText(string(runjson.Event(p.event, nil)), ofEvent, renderJSON)}}}, nil
 	}
 	request, err := p.view.Request(ctx, p.event)
 	bytesOf := func(of, title string, body []byte) section {

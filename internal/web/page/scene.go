@@ -27,24 +27,21 @@ type scene struct {
 
 	// alignment is nil until align is called.
 	alignment *engine.Alignment
+	// rowIndex gives, for each side, the rows of its events after the shared start.
+	rowIndex map[side][]int
 }
 
 func (p *Pages) openScene(ctx context.Context, at place) (_ *scene, err error) {
 	s := &scene{Pages: p, place: at}
-	if s.fork, err = p.engine.View(ctx, at.run); err != nil {
+	if s.base, s.fork, err = p.engine.Sides(ctx, at.run, at.with, at.alone); err != nil {
 		return nil, err
 	}
-	switch s.place.run = s.fork.Metadata.ID; {
-	case at.with != "":
-		if s.base, err = p.engine.View(ctx, at.with); err == nil {
-			s.place.with, s.place.alone = s.base.Metadata.ID, false
-		}
-	case !at.alone:
-		s.base, err = s.fork.Base(ctx)
+	if s.fork == nil {
+		s.base, s.fork, s.place.with = nil, s.base, ""
+	} else if at.with != "" {
+		s.place.with = s.base.Metadata.ID
 	}
-	if err != nil {
-		return nil, err
-	}
+	s.place.run = s.fork.Metadata.ID
 	if s.base == nil {
 		s.place.side, s.place.alone = "", s.fork.Metadata.BaseRunID != ""
 		s.forks, err = p.engine.Forks(ctx, s.place.run)

@@ -61,14 +61,23 @@ function jsonFault(text) {
 }
 
 /**
- * A text box turns every line end into LF. This gives a text its own back.
- * @param {string} typed
+ * A text box turns every line end into LF, and cannot hold a NUL. This gives a
+ * text its CRLFs back, and one that is untouched all that it had.
+ * @param {HTMLTextAreaElement} box
  * @param {string} recorded
  * @returns {string}
  */
-function withLineEnds(typed, recorded) {
-  if (typed === recorded.replace(/\r\n?/g, "\n")) return recorded;
-  return recorded.includes("\r\n") && !/(^|[^\r])\n/.test(recorded) ? typed.replaceAll("\n", "\r\n") : typed;
+function valueIn(box, recorded) {
+  if (box.value === box.defaultValue) return recorded;
+  return endsInCRLF(recorded) ? box.value.replaceAll("\n", "\r\n") : box.value;
+}
+
+/**
+ * @param {string} text
+ * @returns {boolean} whether it has line ends, and all are CRLF
+ */
+function endsInCRLF(text) {
+  return text.includes("\r\n") && !/[\r\n]/.test(text.replaceAll("\r\n", ""));
 }
 
 /**
@@ -80,7 +89,7 @@ function forkRequest(form) {
   const { edits, path, at, called } = form.dataset;
   const fields = fieldsOf(form);
   const recorded = /** @type {string} */ (JSON.parse(form.dataset.recorded ?? '""'));
-  const value = withLineEnds(/** @type {HTMLTextAreaElement} */ (one("#value", form)).value, recorded);
+  const value = valueIn(/** @type {HTMLTextAreaElement} */ (one("#value", form)), recorded);
   const [model, name] = [fields.model.trim(), fields.name.trim()];
   const newModel = model !== "" && model !== called && !(model === "scripted" && one("[name=model]", form)?.getAttribute("value") === model);
   const errorBox = /** @type {HTMLInputElement | null} */ (one("[name=error]", form));
@@ -101,6 +110,7 @@ function forkRequest(form) {
   let doubt = "";
   const fault = !fields.error && /^\s*[[{]/.test(recorded) && !jsonFault(recorded) && jsonFault(value);
   if (fault) doubt = `The recorded value is JSON, and this is not. ${fault}.`;
+  else if (value !== recorded && (recorded.includes("\0") || (recorded.includes("\r") && !endsInCRLF(recorded)))) doubt = "The recorded value has NULs or stray CRs, which this box does not keep.";
   else if ("tooLong" in form.dataset && !value && edits !== "system") doubt = "The box is empty, so the fork gets an empty value.";
   else if (!changed && !newModel) doubt = "Nothing is changed, so the fork only tries the same again.";
   return { body, doubt };
