@@ -133,7 +133,7 @@ func TestBrowserEditsADecisionWithNoKey(t *testing.T) {
 	conclusion := w.ok("show", "demo-run", "--json").get(`events.#(label=="conclusion").number`).Raw
 	p := w.browse(w.serve() + "/runs/demo-run?tab=fork&event=" + conclusion)
 
-	p.Sees("#fork .obstacle", "ANTHROPIC_API_KEY", "scripted", "no language model")
+	p.Sees("#fork .obstacle", "ANTHROPIC_API_KEY", "scripted", "a script")
 	p.SeesAll("#value, [name=model]", "PR #142", "scripted")
 	p.Fill("#value", " ")
 	p.Click(forkButton)
@@ -176,6 +176,8 @@ func TestBrowserChangesTheModelAndTheSystemPrompt(t *testing.T) {
 	same(t, "the call", []string{"gpt-5.2", "You keep a fictional bakery."}, []string{turn.Model, turn.System})
 	p.Sees("#divergence .change", "System prompt", "shop", "bakery")
 	p.Sees("#divergence .change", "Model", "scripted", "gpt")
+	p.Sees(".head.fork", "detached")
+	p.Sees(".measures", "not compared: no tool ran")
 }
 
 func TestBrowserChecksTheFormAndKeepsWhatWasTyped(t *testing.T) {
@@ -206,6 +208,7 @@ func TestBrowserChecksTheFormAndKeepsWhatWasTyped(t *testing.T) {
 	p.SeesAll(fields, typed, "bug")
 	p.Reload()
 	p.SeesAll(fields, typed, "bug")
+	p.Sees("#draft", "what you typed earlier")
 
 	// This server's command asks something else, so it never comes to the edit.
 	p.Fill("[name=name]", "lost")
@@ -285,6 +288,60 @@ func TestBrowserAsksForInputInPlace(t *testing.T) {
 	p.Sees(forkStatus, "ok")
 	p.Sees(".ended.fork", "Scripted: out of stock,9 / And a teapot. Thanks.")
 	same(t, "the address", address, p.Address())
+}
+
+func TestBrowserDoesNotAnswerAQuestionThatItNeverShowed(t *testing.T) {
+	w, _ := shopWorld(t, providertest.Call{Name: "stock", Arguments: `{"sku":"POT-2"}`})
+	w.ok("fork", "shop", "--at", "2", "--output", "0", "--name", "f")
+	p := w.browse(w.serve() + "/runs/f")
+	p.Press("7")
+	w.ok("resume", "f", "--input", "9")
+	p.Click("#resume button.primary")
+
+	p.Sees("#ending", "It is the person's turn", "gone on meanwhile")
+	p.SeesAll("#resume textarea", "7")
+	w.ok("show", "f", "--json").has("metadata.status", "needs_input")
+}
+
+func TestBrowserFollowsAForkToItsEditAndItsError(t *testing.T) {
+	d := newDesk(t)
+	d.record("bug", "echo one", "echo two")
+	refuse := make(chan struct{})
+	provider := providertest.New(t, func(providertest.Turn) providertest.Reply {
+		select {
+		case <-refuse:
+		case <-t.Context().Done():
+		}
+		return providertest.Reply{Status: 404, Text: "no such model"}
+	})
+	s := d.with(provider.Env()...).server()
+	s.post(202, "/api/runs/bug/fork", `{"at":3,"system":"Be brief.","detached":true,"name":"f"}`)
+	p := d.browse(s.url + "/runs/f")
+	close(refuse)
+
+	p.Sees(".ended.fork .error", "no such model")
+	selects(p, "fork", 3)
+	p.Sees("#divergence + .row "+card("base", 3), "shell")
+	p.Sees(card("fork", 3)+".failed .outcome", "404 no such model")
+	p.SeesNo(".delta.less")
+}
+
+func TestBrowserKeepsWhatIsTypedAheadOfTheForm(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const long = `{"id":12345678901234567890,"tags":[],"note":"a, b: {c}","sizes":[1,2,3]}`
+	w.importRun(object{"id": "bug"}, countedEvents(long)...)
+	p := w.browse(w.serve() + "/runs/bug?event=3")
+	browsertest.Eval[any](p, `[..."fjk?"].forEach((key) => document.dispatchEvent(new KeyboardEvent("keydown", {key})))`)
+	p.Sees("#value", "jk?")
+	inspects(p, "", 3)
+
+	p.Click("#fork [type=reset]")
+	p.Click("#indent")
+	same(t, "the indented value", "{\n  \"id\": 12345678901234567890,\n  \"tags\": [],\n  \"note\": \"a, b: {c}\",\n  \"sizes\": [\n    1,\n    2,\n    3\n  ]\n}", p.Text("#value"))
+	p.Click(card("", 1))
+	p.Press("f")
+	p.Sees("#inspector", "No model asked for this call")
 }
 
 func TestBrowserIsOfferedNoFormByAReadOnlyServer(t *testing.T) {

@@ -127,8 +127,11 @@ func TestBrowserShowsAHugeResultInPieces(t *testing.T) {
 	for i := 0; lines.Len() < 10_000_000; i++ {
 		fmt.Fprintf(&lines, "line %d of a fictional log\n", i)
 	}
-	w.importRun(object{"id": "huge"}, toolEvent("note", "before"), toolEvent("log", lines.String()), toolEvent("dump", strings.Repeat("x", 10_000_000)))
-	w.importRun(object{"id": "other"}, toolEvent("note", "before"), toolEvent("log", strings.Replace(lines.String(), "line 200000 ", "LINE 200000 ", 1)))
+	ask := modelEvent("scripted", "Look.", "").and(object{"response": object{"content": []object{
+		{"type": "tool_use", "id": "a", "name": "log", "input": object{"sku": "MUG-1"}}, {"type": "tool_use", "id": "b", "name": "dump", "input": object{"sku": "MUG-1"}},
+	}}})
+	w.importRun(object{"id": "huge"}, ask, toolEvent("log", lines.String()), toolEvent("dump", strings.Repeat("x", 10_000_000)))
+	w.importRun(object{"id": "other"}, ask, toolEvent("log", strings.Replace(lines.String(), "line 200000 ", "LINE 200000 ", 1)))
 	server := w.serve()
 	p := w.browse(server + "/runs/huge")
 	const light = "document.documentElement.outerHTML.length < 1e6"

@@ -71,7 +71,12 @@ func align(a, b []*entry, opening bool) []match {
 		func(e *entry) string { return e.whole },
 		func(e *entry) string { return both(id(e), e.kind()) },
 		func(e *entry) string { return e.given },
-		func(e *entry) string { return both(e.kind(), e.asks) },
+		func(e *entry) string {
+			if x := e.event.Exchange; x != nil && x.Failed() { // it asks for no tool, but is no last reply
+				return ""
+			}
+			return both(e.kind(), e.asks)
+		},
 		func(e *entry) string { return e.kind() },
 	}, visit)
 	return matches

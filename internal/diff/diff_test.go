@@ -165,6 +165,14 @@ func TestOtherEvents(t *testing.T) {
 		"changed 1 1; value: [-a-]{+b+}", "changed 2 2; decision: [-a-]{+b+}", "changed 3 3; request: after=[-a-]{+b+}", "added _ 4")
 }
 
+func TestFailedCallStandsAgainstTheNextAndNotTheLastReply(t *testing.T) {
+	blobs := new(difftest.Blobs)
+	c := compare(t, blobs, order(checkStock(blobs, "a").Use("price", `{}`, "9")), checkStock(blobs, "b").Refuse(404, "no such model"))
+	if r := c.Rows[2]; r.A == nil || r.B == nil || r.A.Number != 3 || r.B.Number != 3 {
+		t.Errorf("the third row is %+v", r)
+	}
+}
+
 func TestFilesAndFileEdit(t *testing.T) {
 	blobs := new(difftest.Blobs)
 	base := checkStock(blobs, "base")
@@ -187,6 +195,10 @@ func TestFilesAndFileEdit(t *testing.T) {
 	}
 	if c := compare(t, blobs, fork, order(checkStock(blobs, "bare"))); c.FilesCompared || c.Differs() {
 		t.Errorf("against a run without files: %+v", c.Files)
+	}
+	fork.Metadata.Agent = &run.Agent{Detached: &run.Detached{From: 2}}
+	if c := compare(t, blobs, base, fork); c.FilesCompared {
+		t.Errorf("against a fork that ran no tool: %+v", c.Files)
 	}
 }
 

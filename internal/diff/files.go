@@ -32,6 +32,10 @@ type File struct {
 }
 
 func (al *Alignment) addFiles(ctx context.Context, src snapshot.Source, a, b run.Log, quick bool) error {
+	// A detached fork runs no tool, so its folder says nothing of what would have happened.
+	if a.Metadata.IsDetached() || b.Metadata.IsDetached() {
+		return nil
+	}
 	from, err := a.EndSnapshot(ctx)
 	if from.IsZero() {
 		return err

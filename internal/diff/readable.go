@@ -51,12 +51,12 @@ func Readable(value []byte) string {
 }
 
 // mediaNote sums up a string that is a data URL, or base64 under a name that
-// the providers use for files.
+// the providers use for files, and for what only they can read.
 func mediaNote(name, text string) (string, bool) {
 	kind, data := "data", text
 	if rest, ok := strings.CutPrefix(text, "data:"); ok {
 		kind, data, _ = strings.Cut(rest, ";base64,")
-	} else if name != "data" && name != "file_data" && name != "b64_json" && name != "result" {
+	} else if name != "data" && name != "file_data" && name != "b64_json" && name != "result" && !strings.HasPrefix(name, "encrypted_") {
 		return "", false
 	}
 	if len(data) < minMedia || strings.ContainsFunc(data, notBase64) {

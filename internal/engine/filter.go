@@ -89,5 +89,5 @@ func parsePeriod(text string, now time.Time) (start, end time.Time, err error) {
 			return t, t, nil
 		}
 	}
-	return start, end, fmt.Errorf("%q is not a date with one reading: write the year first (2026-03-31, or 2026-03-31 14:00), or an age (2h, 7d)", text)
+	return start, end, fmt.Errorf("%q is not a date, or could be more than one: write the year first (2026-03-31, or 2026-03-31 14:00), or an age (2h, 7d)", text)
 }

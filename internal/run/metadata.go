@@ -134,6 +134,9 @@ func (m *Metadata) Count(e Event) {
 	}
 }
 
+// IsDetached reports whether the run is a fork that went on without its agent's code.
+func (m Metadata) IsDetached() bool { return m.Agent != nil && m.Agent.Detached != nil }
+
 // Trees lists the root trees that the metadata refers to.
 func (m Metadata) Trees() []Hash {
 	trees := []Hash{m.StartSnapshot, m.EndSnapshot}

@@ -39,7 +39,9 @@ type fileEdit struct {
 }
 
 type resumeRequest struct {
-	Input     *string  `json:"input"`
+	Input *string `json:"input"`
+	// Events, if set, is how many the run must have.
+	Events    *int     `json:"events"`
 	MaxSteps  int      `json:"max_steps"`
 	MaxTokens int64    `json:"max_tokens"`
 	Command   []string `json:"command"`
@@ -186,6 +188,9 @@ func (a *api) resume(w http.ResponseWriter, r *http.Request) error {
 	v, err := a.engine.View(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
+	}
+	if q.Events != nil && *q.Events != v.Metadata.Totals.Events {
+		return failf(http.StatusConflict, "the run has gone on meanwhile, so this was not sent: see what it waits for now")
 	}
 	if a.mustDetach(v.Metadata) {
 		return failf(http.StatusForbidden, "resuming would run the command again, %s: use retake resume there, or make a detached fork", onlyLocal)

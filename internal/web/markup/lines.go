@@ -17,6 +17,9 @@ const (
 	// maxDiffHTML is the size, in bytes, at which a diff breaks off with a note.
 	// Folded lines are kept only while it is under a quarter of that.
 	maxDiffHTML = 1 << 20
+	// A brief diff has the context of a text of up to briefLines, and folds a
+	// removal of more lines or, if little stays, of more than briefSize bytes.
+	briefLines, briefSize = 4, 300
 	// maxRun is how many lines in a row are shown, or kept in a fold.
 	maxRun = 1000
 	// maxStretch is how much of a line, in bytes, is shown between two marks or within one.
@@ -26,8 +29,14 @@ const (
 // Lines shows how one text became another, as a unified diff with line numbers,
 // distant context folded and changed words marked. The texts may be of any size:
 // the HTML stays near 1 MiB at most, and notes say what it leaves out.
-func Lines(before, after string) template.HTML {
-	d := lineDiff{a: slices.Collect(strings.Lines(before)), b: slices.Collect(strings.Lines(after))}
+func Lines(before, after string) template.HTML { return lines(before, after, false) }
+
+// Brief is [Lines] for little room. It shows no context, and folds a long
+// removal, so that what replaces it is in view.
+func Brief(before, after string) template.HTML { return lines(before, after, true) }
+
+func lines(before, after string, brief bool) template.HTML {
+	d := lineDiff{a: slices.Collect(strings.Lines(before)), b: slices.Collect(strings.Lines(after)), brief: brief}
 	d.raw(`<div class="m-diff">`)
 	d.changes(changedLines(before, after, d.a, d.b))
 	d.raw("</div>")
@@ -37,7 +46,8 @@ func Lines(before, after string) template.HTML {
 // A lineDiff writes the diff of two texts' lines.
 type lineDiff struct {
 	writer
-	a, b []string
+	a, b  []string
+	brief bool
 }
 
 func (d *lineDiff) full() bool { return d.out.Len() > maxDiffHTML }
@@ -64,6 +74,9 @@ func (d *lineDiff) changes(changes []change) {
 
 // context writes n equal lines, and folds those that are not next to a change.
 func (d *lineDiff) context(a, b, n int, changeAbove, changeBelow bool) {
+	if d.brief && len(d.a) > briefLines {
+		return
+	}
 	rows := func(from, to int) {
 		for i := from; i < to; i++ {
 			d.row("m-row", strconv.Itoa(a+i+1), strconv.Itoa(b+i+1), " ", []diff.Span{{Op: diff.Equal, Text: d.a[a+i]}})
@@ -113,7 +126,10 @@ func (d *lineDiff) change(c change) {
 
 	// The removed lines leave room for the added ones.
 	room := (maxDiffHTML + d.out.Len()) / 2
-	shown := 0
+	shown, folded := 0, d.brief && len(added) > 0 && (len(removed) > briefLines || !marked && totalSize(removed) > briefSize)
+	if folded {
+		d.raw(`<details><summary class="m-gap m-del">`, units.Count(c.a1-c.a0, "line"), " removed</summary>")
+	}
 	for _, line := range sideLines(spans, diff.Delete, marked) {
 		if shown > 0 && d.out.Len() > room {
 			break
@@ -122,6 +138,9 @@ func (d *lineDiff) change(c change) {
 		d.row("m-row m-del", strconv.Itoa(c.a0+shown), "", "-", line)
 	}
 	d.sideEnd(c.a1-c.a0-shown, "more removed line", removed, added)
+	if folded {
+		d.raw("</details>")
+	}
 	shown = 0
 	for _, line := range sideLines(spans, diff.Insert, marked) {
 		if shown > 0 && d.full() {

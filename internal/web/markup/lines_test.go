@@ -31,6 +31,14 @@ func TestLines(t *testing.T) {
 	}
 }
 
+func TestBriefKeepsWhatIsNewInView(t *testing.T) {
+	before := numbered(12, "line %d stays")
+	contains(t, markup.Brief(before, "rate limit\n"), `<details><summary class="m-gap m-del">12 lines removed`, `</details><div class="m-row m-ins"`)
+	if got := inert(t, markup.Brief(before, strings.Replace(before, "7 stays", "7 goes", 1))); got != "-line 7 stays\n+line 7 goes\n" {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestLinesSpellBothTexts(t *testing.T) {
 	row := regexp.MustCompile(`data-a="(\d*)" data-b="(\d*)"><span class="m-text"><span class="m-sign">.</span>(.*?)</span></div>`)
 	unmark := strings.NewReplacer("<mark>", "", "</mark>", "")

@@ -10,6 +10,7 @@ import (
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/web/markup"
 )
 
 // A banner stands where two runs part. If one is a fork of the other, it shows the edit.
@@ -37,7 +38,7 @@ func (s *scene) banner(ctx context.Context) (*banner, error) {
 		if original == s.fork {
 			recorded, edited = edited, recorded
 		}
-		b.Changes = append(b.Changes, newChange(title, recorded, edited))
+		b.add(title, recorded, edited)
 	}
 	switch {
 	case e.Tool != nil && edit.Output != nil:
@@ -48,29 +49,34 @@ func (s *scene) banner(ctx context.Context) (*banner, error) {
 		add("Decision", e.Decision.Decision, *edit.Decision)
 	}
 	for _, f := range edit.Changes {
-		b.Changes = append(b.Changes, fieldChange(f))
+		before, after := texts(f)
+		b.add(f.Field, before, after)
 	}
 	if edit.System != nil {
-		b.Changes = append(b.Changes, s.settingChange("System prompt", diff.FieldSystem, *edit.System))
+		before, after := s.setting(diff.FieldSystem, *edit.System)
+		b.add("System prompt", before, after)
 	}
-	if edit.Model != "" && !(edit.Model == original.Metadata.Model && len(b.Changes) > 0) {
-		b.Changes = append(b.Changes, s.settingChange("Model", diff.FieldModel, edit.Model))
+	if edit.Model != "" && (edit.Model != original.Metadata.Model || len(b.Changes) == 0) {
+		before, after := s.setting(diff.FieldModel, edit.Model)
+		b.add("Model", before, after)
 	}
 	return b, nil
 }
 
-// settingChange shows a new model or system prompt against the one that it
-// replaced, or by itself until a model call has had it.
-func (s *scene) settingChange(title, field, value string) change {
+func (b *banner) add(title, before, after string) {
+	b.Changes = append(b.Changes, changeBy(markup.Brief, title, before, after))
+}
+
+// setting returns the model or system prompt of each side, or just the edit's
+// value until a model call has had it.
+func (s *scene) setting(field, value string) (before, after string) {
 	for _, r := range s.alignment.Rows {
 		if r.Status != diff.Changed || r.A.Type != run.TypeLLMCall {
 			continue
 		}
 		if i := slices.IndexFunc(r.Changes, func(f diff.FieldChange) bool { return f.Field == field }); i >= 0 {
-			c := fieldChange(r.Changes[i])
-			c.Title = title
-			return c
+			return texts(r.Changes[i])
 		}
 	}
-	return newChange(title, "", value)
+	return "", value
 }

@@ -193,7 +193,7 @@ func (p *panel) blocks(content []wire.Block) []block {
 			}
 		default:
 			whole, _ := b.MarshalJSON() // its parts were decoded from JSON
-			box = block{Kind: "other", Title: cmp.Or(gist(b.Type), "block"), Inner: p.value(whole)}
+			box = block{Kind: "other", Title: cmp.Or(gist(b.Type), "block"), Note: units.Size(int64(len(whole))), Inner: p.value(whole)}
 		}
 		blocks = append(blocks, box)
 	}

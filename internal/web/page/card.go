@@ -135,6 +135,8 @@ func said(reply wire.Response) string {
 // failure says how an exchange failed, and nothing if it did not.
 func failure(x *run.Exchange, reply wire.Response) string {
 	switch {
+	case x.Fault == run.FaultAbandoned:
+		return "abandoned: the run was stopped, or the agent hung up, before the reply was whole"
 	case x.Fault != "":
 		return strings.TrimSuffix(string(x.Fault)+": "+x.Error, ": ")
 	case x.Status >= http.StatusMultipleChoices:

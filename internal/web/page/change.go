@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"html/template"
+	"slices"
 	"strings"
 
 	"github.com/retake/retake/internal/diff"
@@ -30,20 +31,31 @@ type change struct {
 }
 
 func newChange(title, before, after string) change {
+	return changeBy(markup.Lines, title, before, after)
+}
+
+func changeBy(lines func(before, after string) template.HTML, title, before, after string) change {
+	// Old and new words on one line are clear only if they are few.
+	const mostSpans, longestSpan = 4, 120
 	c := change{Title: gist(title)}
 	if a, b := spread(before), spread(after); a != b && (a != before) == (b != after) {
 		before, after = a, b
 	}
 	if strings.Contains(strings.TrimSpace(before), "\n") || strings.Contains(strings.TrimSpace(after), "\n") {
-		c.Lines = markup.Lines(before, after)
+		c.Lines = lines(before, after)
+		return c
+	}
+	words := diff.Fold(diff.Words(before, after), wideContext)
+	if len(words) > mostSpans || len(words) > 1 && slices.ContainsFunc(words, func(s diff.Span) bool { return s.Op == diff.Delete && len(s.Text) > longestSpan }) {
+		c.Lines = lines(before, after)
 	} else {
-		c.Words = shorten(diff.Fold(diff.Words(before, after), wideContext), diff.Equal, markup.Limit/8)
+		c.Words = shorten(words, diff.Equal, markup.Limit/8)
 	}
 	return c
 }
 
-// fieldChange returns the change that a comparison has found.
-func fieldChange(f diff.FieldChange) change {
+// texts returns the two texts that a comparison has found to differ.
+func texts(f diff.FieldChange) (string, string) {
 	var before, after strings.Builder
 	for _, s := range f.Spans {
 		if s.Op != diff.Insert {
@@ -53,7 +65,7 @@ func fieldChange(f diff.FieldChange) change {
 			after.WriteString(s.Text)
 		}
 	}
-	return newChange(f.Field, before.String(), after.String())
+	return before.String(), after.String()
 }
 
 // spread lays a long JSON object or array out on lines, the lines within its

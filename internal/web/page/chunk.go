@@ -107,11 +107,18 @@ func (s *scene) chunk(ctx context.Context, of string, from, count int) (c chunk,
 func (s *scene) cards(ctx context.Context, from, count int) (cards []card, err error) {
 	before := min(from, 1) // the event before tells whether the first changed files
 	events, err := s.fork.Events(ctx, from+1-before, count+before)
-	folder := s.fork.Metadata.StartSnapshot
+	folder, changedIn := s.fork.Metadata.StartSnapshot, ""
 	for _, e := range events {
 		if e.Number > from {
 			c := s.card("", e)
-			c.mark(!e.Snapshot.IsZero() && !folder.IsZero() && e.Snapshot != folder, badge{"plain", "files", "The folder changed at this step"})
+			// The wire does not show which call of a round changed the folder, so each is marked.
+			changed := !e.Snapshot.IsZero() && !folder.IsZero() && e.Snapshot != folder
+			if caller, _ := e.Call(); changed {
+				changedIn = caller
+			} else if e.Tool != nil && !e.Tool.AtSource && caller != "" {
+				changed = caller == changedIn
+			}
+			c.mark(changed, badge{"plain", "files", "The folder changed at this step, or in its round of calls"})
 			cards = append(cards, c)
 		} else {
 			folder = run.Hash{}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
+	"github.com/retake/retake/internal/wire"
 )
 
 // A comparison is two runs side by side.
@@ -26,7 +27,7 @@ type comparison struct {
 	// Partial is set if the rows stop short, and Same if no event differs.
 	Partial, Same bool
 
-	// Unfinished is set if the right side may yet go on. The Rest events of the left
+	// Unfinished is set if the right side stopped short, or may yet go on. The Rest events of the left
 	// side that it has not come to are then folded, below where it stopped.
 	Unfinished bool
 	Rest       int
@@ -56,7 +57,7 @@ func (s *scene) comparison(ctx context.Context, near spot) (c *comparison, err e
 	status := s.fork.Metadata.Status
 	c = &comparison{
 		Map: s.rowMap(), Shared: a.Shared, Partial: a.Partial, Same: s.divergence() < 0 && !a.Partial && !s.running(),
-		Unfinished: status == run.StatusRunning || status == run.StatusNeedsInput || status == run.StatusInterrupted,
+		Unfinished: status != run.StatusOK && !s.fork.Metadata.Imported,
 	}
 	for i, on := range []side{sideBase, sideFork} {
 		if c.Outcomes[i], err = s.outcome(ctx, on); err != nil {
@@ -154,6 +155,12 @@ func (s *scene) hasEdit(r diff.Row) bool {
 	return e != nil && (e.Output != nil || e.Error != nil || e.Decision != nil) && r.A.Number == e.At && r.B.Number == e.At
 }
 
+func sameTools(r diff.Row) bool {
+	_, a := replyGist(wire.ReadResponse(r.A.Event.Exchange))
+	_, b := replyGist(wire.ReadResponse(r.B.Event.Exchange))
+	return a == b
+}
+
 // cell returns one side of a row. Its changed fields, with the words marked,
 // stand in place of their gist.
 func (s *scene) cell(r diff.Row, on side, own diff.Op) *card {
@@ -169,6 +176,11 @@ func (s *scene) cell(r diff.Row, on side, own diff.Op) *card {
 	for _, f := range r.Changes[:min(len(r.Changes), fieldsShown)] {
 		switch f.Field {
 		case diff.FieldCalls: // the card names them, and they have rows of their own
+			if len(r.Changes) == 1 && sameTools(r) {
+				c.Outcome += ", with other arguments"
+			}
+			continue
+		case diff.FieldError: // the card shows it, and in red on either side
 			continue
 		case diff.FieldPrompt:
 			c.Prompt = ""
@@ -178,8 +190,10 @@ func (s *scene) cell(r diff.Row, on side, own diff.Op) *card {
 			if strings.HasPrefix(c.Given, thinks) {
 				c.Given = ""
 			}
-		case diff.FieldResult, diff.FieldError, diff.FieldDecision, diff.FieldValue:
-			c.Outcome = ""
+		case diff.FieldResult, diff.FieldDecision, diff.FieldValue:
+			if !c.Failed {
+				c.Outcome = ""
+			}
 		}
 		if words := shorten(diff.Fold(f.Spans, rowContext), own, 2*gistLength); len(words) > 0 {
 			c.Changes = append(c.Changes, wordChange{gist(f.Field), words})

@@ -19,10 +19,10 @@ type runFacts struct {
 	// StatusText is the status in words.
 	StatusText string
 	// Goal is never empty: it falls back on the command, and then the workflow.
-	Goal, Model, Command string
-	Scripted, Imported   bool
-	Events               int
-	Tokens, TokensDetail string
+	Goal, Model, Command         string
+	Scripted, Imported, Detached bool
+	Events                       int
+	Tokens, TokensDetail         string
 	// Cost is empty if it is not known.
 	Cost, Time string
 	// Made is in RFC 3339.
@@ -38,7 +38,7 @@ func (p *Pages) facts(ctx context.Context, m run.Metadata) runFacts {
 	t := m.Totals
 	f := runFacts{
 		ID: m.ID, Address: runAddress(m.ID), Status: m.Status, StatusText: strings.ReplaceAll(string(m.Status), "_", " "),
-		Model: gist(m.Model), Scripted: m.Model == run.ScriptedName, Imported: m.Imported, Events: t.Events,
+		Model: gist(m.Model), Scripted: m.Model == run.ScriptedName, Imported: m.Imported, Detached: m.IsDetached(), Events: t.Events,
 		Age: units.Age(m.CreatedAt, time.Now()), Edit: editGist(m),
 	}
 	if !m.CreatedAt.IsZero() {

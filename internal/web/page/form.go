@@ -32,6 +32,8 @@ type forkForm struct {
 	Value    string
 	// TooLong gives the size of a value that the box does not start with.
 	TooLong string
+	// IsJSON is set if the value is JSON on one line, which the form offers to indent.
+	IsJSON bool
 	// IsError is set if the recorded tool call failed.
 	IsError bool
 	// Alternatives are what else a decision might have been.
@@ -80,8 +82,8 @@ func (p *panel) canEditFiles() bool {
 func (p *panel) forkForm(ctx context.Context, file string) (*forkForm, error) {
 	e := p.event
 	f := &forkForm{Action: apiAddress(p.view.Metadata.ID) + "/fork", At: e.Number}
-	if p.view.Metadata.Status == run.StatusRunning {
-		return &forkForm{Remark: "A run can be forked once it has ended."}, nil
+	if why := p.unfit(file); why != "" {
+		return &forkForm{Remark: why}, nil
 	}
 	if plan := p.engine.PlanFork(ctx, p.view, e.Number, false); plan.Detached {
 		f.Detached = &way{Plan: plan}
@@ -117,8 +119,29 @@ func (p *panel) forkForm(ctx context.Context, file string) (*forkForm, error) {
 	if len(f.Value) > maxEditable {
 		f.TooLong, f.Value = units.Size(int64(len(f.Value))), ""
 	}
+	f.IsJSON = len(f.Value) > gistLength/4 && strings.ContainsAny(f.Value[:1], "[{") && !strings.Contains(f.Value, "\n") && json.Valid([]byte(f.Value))
 	f.Recorded = string(run.Quote(f.Value))
 	return f, nil
+}
+
+// unfit says why the event cannot be edited, where that is plain beforehand.
+func (p *panel) unfit(file string) string {
+	e, m := p.event, p.view.Metadata
+	caller, _ := e.Call()
+	switch {
+	case m.Status == run.StatusRunning:
+		return "A run can be forked once it has ended."
+	case e.Nested:
+		return "This call was made within a tool, which does not run again. Fork at that tool's event, which follows it."
+	case e.Tool == nil || file != "":
+	case e.Tool.Server:
+		return "The provider ran this tool within its reply, so its result cannot be replaced. Fork at the model call before it."
+	case e.Tool.Unanswered:
+		return "The agent never sent this result to the model, so nothing follows from it. Fork at an earlier event."
+	case caller == "" && engine.CommandOf(m) == nil && (m.Agent == nil || m.IsDetached()):
+		return "No model asked for this call, so only the agent's code knows what its result is for. Fork at another event."
+	}
+	return ""
 }
 
 // editFile starts a form from a file as the fork would find it.
@@ -167,6 +190,8 @@ func alternatives(d *run.Decision) (names []string) {
 // A resumeForm goes on with a run that stopped.
 type resumeForm struct {
 	Action string
+	// Events is the length of the run that the form was made for.
+	Events int
 	// Label is set if the run needs input.
 	Label string
 	// Recorded is what the person said at this point of the base.
@@ -176,7 +201,7 @@ type resumeForm struct {
 
 func (s *scene) resumeForm() *resumeForm {
 	m := s.fork.Metadata
-	f := &resumeForm{Action: apiAddress(m.ID) + "/resume"}
+	f := &resumeForm{Action: apiAddress(m.ID) + "/resume", Events: m.Totals.Events}
 	switch {
 	case s.offline, s.options.ReadOnly, m.Status != run.StatusNeedsInput && m.Status != run.StatusInterrupted && (m.Status != run.StatusFailed || m.Agent == nil):
 		return nil

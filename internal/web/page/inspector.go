@@ -60,7 +60,8 @@ func (s *scene) inspector(ctx context.Context, on side, e run.Event, tab string)
 	switch in.Tab {
 	case tabDiff:
 		for _, f := range s.alignment.Rows[s.rowOf(spot{on, e.Number})].Changes {
-			in.Changes = append(in.Changes, fieldChange(f))
+			before, after := texts(f)
+			in.Changes = append(in.Changes, newChange(f.Field, before, after))
 		}
 	case tabFiles:
 		in.Files, err = p.files(ctx, s.place.path)

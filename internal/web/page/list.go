@@ -29,8 +29,6 @@ type list struct {
 	// Problem says what is wrong with the filter.
 	Problem string
 	Rows    []listRow
-	// Changing is set if the page will soon be out of date.
-	Changing bool
 	// Newest and Older are the addresses of the first page and the next, where those are others.
 	Newest, Older string
 	Prices        string
@@ -79,7 +77,6 @@ func (p *Pages) list(r *http.Request) (l list, err error) {
 		return l, err
 	}
 	l.Rows = p.listRows(r.Context(), l.Listing)
-	l.Changing = l.Search != "" && l.Unread > 0 || slices.ContainsFunc(l.Rows, func(r listRow) bool { return r.Status == run.StatusRunning })
 	page := func(offset string) string {
 		return "/" + query("search", l.Search, "status", string(l.Status), "model", l.Model, "since", l.Since, "until", l.Until, "offset", offset)
 	}

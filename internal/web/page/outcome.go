@@ -1,11 +1,13 @@
 package page
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"html/template"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,6 +30,8 @@ type outcome struct {
 	Answer   template.HTML
 	AnswerAt string
 	Error    string
+	// Last leads to its last event.
+	Last *link
 }
 
 func (s *scene) role(on side) string {
@@ -53,6 +57,12 @@ func (s *scene) outcome(ctx context.Context, on side) (outcome, error) {
 		return o, nil
 	}
 	last, err := s.view(on).Events(ctx, max(1, m.Totals.Events-lookBack+1), lookBack)
+	if len(last) > 0 {
+		c := s.card(on, last[len(last)-1])
+		if o.Last = (&link{strings.TrimSpace(c.Name + " " + excerpt(c.Given, gistLength/4)), c.Address}); c.Failed && m.Status != run.StatusOK {
+			o.Error = cmp.Or(o.Error, fmt.Sprintf("Event %d failed: %s", c.Number, c.Outcome))
+		}
+	}
 	answered := false
 	for _, e := range slices.Backward(last) {
 		switch {
@@ -109,14 +119,25 @@ func (s *scene) measures(base, fork runFacts) []measure {
 		}
 	}
 	running := s.running()
-	for i := range all {
-		if running { // a run that is half done has saved nothing
-			all[i].Delta, all[i].Trend = "", ""
+	for i := range all { // a run that is half done has saved nothing
+		if running {
+			all[i].Delta = ""
 		}
+		if base.Status != run.StatusOK || fork.Status != run.StatusOK {
+			all[i].Trend = ""
+		}
+	}
+	if base.Tokens == "" || fork.Tokens == "" {
+		all[2].Note = cmp.Or(all[1].Note, "not known")
+	}
+	if all[2].Base+all[2].Fork != "" {
+		all[2].Note = ""
 	}
 	switch n := len(s.alignment.Files); {
 	case running:
-		all[4].Note = "at the end"
+		all[4].Note = "not compared yet"
+	case base.Detached || fork.Detached:
+		all[4].Note = "not compared: no tool ran"
 	case n > 0:
 		all[4] = measure{Name: "Files", Note: units.Count(n, "difference"), Address: "#files"}
 	case s.alignment.FilesCompared:

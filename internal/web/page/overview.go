@@ -32,6 +32,8 @@ type overview struct {
 	Base  *link
 	Alone string
 	Swap  string
+	// Others is the part that offers runs to compare with.
+	Others string
 	// Exports are downloads.
 	Exports []link
 	Forks   []link
@@ -90,7 +92,9 @@ func (s *scene) overview(ctx context.Context, near spot) (o *overview, err error
 	m, top := s.fork.Metadata, s.place.top()
 	o = &overview{runFacts: s.facts(ctx, m), Extras: extras(m), Offline: s.offline, Part: top.part("overview"), API: apiAddress(m.ID), Ending: s.ending()}
 	if !s.offline {
-		s.addActions(o)
+		if err := s.addActions(ctx, o); err != nil {
+			return nil, err
+		}
 	}
 	if s.base != nil {
 		o.Comparison, err = s.comparison(ctx, near)
@@ -115,7 +119,7 @@ func extras(m run.Metadata) (shown []string) {
 	return shown
 }
 
-func (s *scene) addActions(o *overview) {
+func (s *scene) addActions(ctx context.Context, o *overview) error {
 	const forksShown = 8
 	m, export := s.fork.Metadata, o.API+"/export"
 	for _, v := range []*engine.View{s.base, s.fork} {
@@ -132,13 +136,39 @@ func (s *scene) addActions(o *overview) {
 		o.Alone = place{run: m.ID, alone: m.BaseRunID != ""}.address()
 		o.Swap = place{run: s.base.Metadata.ID, with: m.ID}.address()
 	case m.BaseRunID != "":
-		o.Base = &link{gist(m.BaseRunID), o.Address}
+		base, err := s.fork.Base(ctx)
+		if err != nil {
+			return err
+		}
+		if o.Base = (&link{Text: gist(m.BaseRunID)}); base != nil {
+			o.Base.Address = o.Address
+		}
 	}
 	o.Exports = []link{page, {"Archive, to import or replay", export + query("format", "archive")}, {"JSON", export + query("format", "json")}}
 	for _, f := range s.forks[:min(len(s.forks), forksShown)] {
 		o.Forks = append(o.Forks, link{f.ID, runAddress(f.ID)})
 	}
-	o.MoreForks = len(s.forks) - len(o.Forks)
+	o.MoreForks, o.Others = len(s.forks)-len(o.Forks), s.place.top().part("others")
+	return nil
+}
+
+// others returns runs to compare with: those that have the same goal, then the latest.
+func (s *scene) others(ctx context.Context) (rows []listRow, err error) {
+	const most = 8
+	m, seen := s.fork.Metadata, map[string]bool{s.place.run: true}
+	for _, f := range []engine.Filter{{Search: start(m.Goal, gistLength/2)}, {}} {
+		listing, err := s.engine.Browse(ctx, f, 0, most)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range s.listRows(ctx, listing) {
+			if !seen[r.ID] && len(rows) < most {
+				r.Open, seen[r.ID] = place{run: m.ID, with: r.ID}.address(), true
+				rows = append(rows, r)
+			}
+		}
+	}
+	return rows, nil
 }
 
 func (s *scene) ending() ending {

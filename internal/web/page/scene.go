@@ -158,6 +158,8 @@ func (p *Pages) scenePart(r *http.Request) (f fragment, err error) {
 	case "end-diff":
 		f.name = "change"
 		f.data, err = s.endDiff(ctx, s.place.path)
+	case "others":
+		f.data, err = s.others(ctx)
 	case "strip":
 		f.data, err = s.strip(ctx)
 	default:

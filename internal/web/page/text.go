@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -52,8 +53,9 @@ func valueGist(value []byte) string {
 		return gist(diff.Readable(value))
 	case value[0] == '"':
 		return gist(gjson.Parse(string(value[:read]) + `"`).Str)
-	case value[0] == '[' && gjson.GetBytes(value[:read], "0.type").Exists(): // content blocks
-		return gist(gjson.GetBytes(value[:read], "0.type").Str + " " + gjson.Get(string(value[:read])+`"`, "0.text").Str)
+	}
+	if first := gjson.Get(string(value[:read])+`"`, "0"); value[0] == '[' && first.Get("type").Exists() { // content blocks
+		return gist(cmp.Or(first.Get("text").Str, first.Get("title").Str, first.Get("type").Str))
 	}
 	return gist(string(value[:read]))
 }

@@ -1,6 +1,6 @@
 // The forms that fork a run and resume one.
 
-import { all, on, one, post, recall, remember } from "./dom.js";
+import { all, on, one, post, recall, remember, toast } from "./dom.js";
 import { refresh } from "./overview.js";
 
 /**
@@ -29,7 +29,34 @@ function restoreDraft() {
     if (input.type === "radio" || input.type === "checkbox") input.checked = fields[input.name] === input.value;
     else input.value = fields[input.name] ?? "";
   }
+  one("#draft")?.removeAttribute("hidden");
   showWay(form);
+}
+
+/**
+ * Lays JSON out on lines. Unlike a round trip through JSON.parse, it keeps long numbers and the order of keys.
+ * @param {string} json
+ * @returns {string}
+ */
+function indented(json) {
+  let depth = 0;
+  const line = () => `\n${"  ".repeat(Math.max(0, Math.min(depth, 40)))}`;
+  return json.replace(/"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[{}[\],:]|\s+/g, (token) => {
+    if (token === "{" || token === "[") return token + (depth++, line());
+    if (token === "}" || token === "]") return (depth--, line()) + token;
+    return token === "," ? `,${line()}` : token === ":" ? ": " : token.trim() && token;
+  });
+}
+
+/**
+ * @param {HTMLElement} button
+ * @param {(text: string) => string} change what becomes of the text in the button's form
+ */
+function rewrite(button, change) {
+  const box = /** @type {HTMLTextAreaElement} */ (button.closest("form")?.querySelector("textarea"));
+  box.value = change(box.value);
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+  box.focus();
 }
 
 /** A draft outlives the request, since the fork may yet diverge. It goes once the fork is stored for good. */
@@ -140,7 +167,10 @@ async function submitWith(form, send) {
   try {
     await send();
   } catch (error) {
-    complain(form, /** @type {Error} */ (error).message);
+    const { message } = /** @type {Error} */ (error);
+    const shown = one(`#${form.id}`); // which a refresh may have replaced
+    if (shown) complain(shown, message);
+    else toast(message);
   } finally {
     form.removeAttribute("aria-busy");
   }
@@ -171,9 +201,12 @@ async function sendFork(form) {
 /** @param {HTMLElement} form */
 async function sendResume(form) {
   const input = /** @type {HTMLTextAreaElement | null} */ (one("textarea", form))?.value;
-  await post(form.dataset.action ?? "", { input, command: JSON.parse(form.dataset.command ?? "null") ?? undefined });
-  form.remove();
-  await refresh();
+  try {
+    await post(form.dataset.action ?? "", { input, events: Number(form.dataset.events), command: JSON.parse(form.dataset.command ?? "null") ?? undefined });
+    form.remove();
+  } finally {
+    await refresh().catch(() => {}); // the post's own error says more
+  }
 }
 
 /** @param {HTMLElement} form */
@@ -192,15 +225,12 @@ export function startForms() {
   on("reset", "#fork", (form) => {
     remember("sessionStorage", draftKey(form), null);
     complain(form, "");
+    one("#draft")?.setAttribute("hidden", "");
     setDoubted(form, false);
     setTimeout(() => showWay(form)); // the fields are reset after this event
   });
-  on("click", "[data-fill]", (button) => {
-    const box = /** @type {HTMLTextAreaElement} */ (button.closest("form")?.querySelector("textarea"));
-    box.value = button.dataset.fill ?? "";
-    box.dispatchEvent(new Event("input", { bubbles: true }));
-    box.focus();
-  });
+  on("click", "[data-fill]", (button) => rewrite(button, () => button.dataset.fill ?? ""));
+  on("click", "#indent", (button) => rewrite(button, indented));
   document.addEventListener("inspectorload", () => {
     restoreDraft();
     one("#value")?.focus();

@@ -5,6 +5,7 @@ import { all, ask, askHTML, isOffline, on, one, report, toast } from "./dom.js";
 import { settle } from "./parts.js";
 
 let inspecting = new AbortController();
+let lastVisit = Promise.resolve();
 
 /** Whether the reader has opened or closed each kind of section. @type {Map<string, boolean>} */
 const sectionStates = new Map();
@@ -40,7 +41,14 @@ export async function choose(card, passing = false) {
  */
 export async function visit(address, passing = false, number = undefined) {
   if (address.search !== location.search) history[passing ? "replaceState" : "pushState"](null, "", address);
-  await inspect(number);
+  const loading = inspect(number);
+  lastVisit = loading.catch(() => {});
+  await loading;
+}
+
+/** @returns {Promise<void>} the end of the latest visit, before which the inspector's links are another event's */
+export function arrival() {
+  return lastVisit;
 }
 
 /**
@@ -68,6 +76,9 @@ export async function inspect(number) {
     pane.replaceChildren(content);
     if (hadFocus) one(".tabs [aria-current]")?.focus();
     await adopt(stage.classList.contains("chosen"));
+  } catch (error) {
+    if (!signal.aborted) markSelection(spotOf(one("#inspector") ?? pane)); // the card must not claim another event's details
+    throw error;
   } finally {
     if (!signal.aborted) pane.removeAttribute("aria-busy");
   }
@@ -105,6 +116,16 @@ async function adopt(scroll) {
   markSelection(spot);
   const card = moved && scroll ? (cardAt(spot) ?? (await loadCard(spot))) : null;
   if (card && inspector.isConnected) showCard(card);
+}
+
+/**
+ * Makes a card's event the one that the page shows while its address names none.
+ * @param {HTMLElement} card
+ * @returns {Promise<void>}
+ */
+export async function openAt(card) {
+  firstPlace = new URL(/** @type {HTMLAnchorElement} */ (card).href).searchParams;
+  await inspect(card.dataset.number);
 }
 
 /**

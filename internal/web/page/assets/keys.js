@@ -2,7 +2,7 @@
 
 import { neighbour, selected } from "./cards.js";
 import { all, on, one, report, toast } from "./dom.js";
-import { choose, visit } from "./inspector.js";
+import { arrival, choose, visit } from "./inspector.js";
 import { stepList } from "./list.js";
 import { nextTrouble } from "./overview.js";
 import { loadPart } from "./parts.js";
@@ -10,17 +10,13 @@ import { loadPart } from "./parts.js";
 /** Keys are handled in order, so that a quick "jjf" forks the event that it came to. @type {Promise<unknown>} */
 let lastKey = Promise.resolve();
 
-/** @type {Promise<unknown>} */
-let lastChoice = Promise.resolve();
-
 /**
  * @param {1 | -1} direction
  * @param {boolean} repeat
  * @param {boolean} [differing]
  */
 async function stepEvents(direction, repeat, differing) {
-  lastChoice = choose(await neighbour(direction, differing), repeat);
-  report(lastChoice);
+  report(choose(await neighbour(direction, differing), repeat)); // the next step need not wait for its details
 }
 
 async function toDivergence() {
@@ -34,10 +30,18 @@ async function toDivergence() {
   await choose(one('.card[data-side="fork"]', row) ?? one(".card", row));
 }
 
-/** @param {string} selector a link of the inspector, which may still be on its way */
-async function pressInInspector(selector) {
-  await lastChoice.catch(() => {});
-  one(selector)?.click();
+/** What has been typed since "f", while its form is on the way. @type {string | undefined} */
+let typedAhead;
+
+async function openFork() {
+  try {
+    await arrival();
+    const link = one("#open-fork");
+    if (link instanceof HTMLAnchorElement) await visit(new URL(link.href));
+    if (typedAhead && document.activeElement === one("#value")) document.execCommand("insertText", false, typedAhead);
+  } finally {
+    typedAhead = undefined;
+  }
 }
 
 /** @param {string} side */
@@ -48,7 +52,7 @@ function toSide(side) {
 
 /** @param {1 | -1} direction */
 async function stepTabs(direction) {
-  await lastChoice.catch(() => {});
+  await arrival();
   const tabs = all(".tabs a:not(.fork)");
   const next = tabs.at((tabs.findIndex((tab) => tab.hasAttribute("aria-current")) + direction) % tabs.length);
   if (next instanceof HTMLAnchorElement) await visit(new URL(next.href));
@@ -78,7 +82,7 @@ function actionOf({ key, repeat }) {
     l: () => toSide("fork"),
     d: toDivergence,
     e: nextTrouble,
-    f: () => pressInInspector("#open-fork"),
+    f: openFork,
     "[": () => stepTabs(-1),
     "]": () => stepTabs(1),
     Escape: () => (one(".menu[open]") ? one(".menu[open]")?.removeAttribute("open") : one(".chosen .close")?.checkVisibility() && one(".close")?.click()),
@@ -98,10 +102,15 @@ export function startKeys() {
     }
     // AltGr, with which some keyboards type brackets, shows as Ctrl with Alt.
     const modified = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    if (typedAhead !== undefined && !modified && event.key.length === 1) {
+      typedAhead += event.key;
+      return event.preventDefault();
+    }
     const action = !box && !modified && !one("dialog[open]") && actionOf(event);
     if (!action) return;
     event.preventDefault();
     if (action === focusSearch) return focusSearch(); // at once, or the next letters would be shortcuts
+    if (action === openFork && one("#open-fork")) typedAhead = "";
     lastKey = lastKey.catch(() => {}).then(action);
     report(lastKey);
   });

@@ -2,9 +2,9 @@
 
 import { all, askHTML, clickDone, on, one, report } from "./dom.js";
 
-/** Milliseconds after the last key before a search, and between looks at a list that is changing. */
+/** Milliseconds after the last key before a search, and between looks for new runs. */
 const typingPause = 80;
-const listPause = 1500;
+const listPause = 2000;
 
 let listing = new AbortController();
 let typingTimer = 0;
@@ -12,13 +12,17 @@ let typingTimer = 0;
 /** The ticked runs, which stay so through a search. @type {string[]} */
 let picked = [];
 
+/** The list as the server last gave it. */
+let lastList = "";
+
 async function reloadList() {
   listing.abort();
   listing = new AbortController();
   const fresh = one("#results", await askHTML(`/parts/list${location.search}`, listing.signal));
   await clickDone();
   const old = one("#results");
-  if (!fresh || !old) return;
+  if (!fresh || !old || fresh.outerHTML === lastList) return;
+  lastList = fresh.outerHTML;
   if ("empty" in old.dataset) {
     if (!("empty" in fresh.dataset)) location.reload();
     return;
@@ -27,6 +31,15 @@ async function reloadList() {
   old.replaceWith(fresh);
   showPicked();
   all("tr[data-run]").find((row) => row.dataset.run === focused)?.querySelector("a")?.focus({ preventScroll: true });
+}
+
+async function keepFresh() {
+  for (;;) {
+    const before = listing;
+    await new Promise((resolve) => setTimeout(resolve, listPause));
+    // It does not cut in on a search, or take away text that is being selected.
+    if (!document.hidden && listing === before && !String(getSelection())) await reloadList().catch(() => {});
+  }
 }
 
 /** @param {HTMLElement} form */
@@ -69,7 +82,6 @@ export function startList() {
   addEventListener("popstate", () => location.reload());
   addEventListener("pageshow", showPicked);
   addEventListener("focus", () => reloadList().catch(() => {})); // nobody asked, so nobody is told
-  window.setInterval(() => {
-    if (!document.hidden && one("#results[data-changing], #results[data-empty]")) reloadList().catch(() => {});
-  }, listPause);
+  lastList = one("#results")?.outerHTML ?? "";
+  report(keepFresh());
 }

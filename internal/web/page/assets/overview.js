@@ -2,7 +2,7 @@
 
 import { cardAt, loadCard, markSelection, selected, showCard, spotOf } from "./cards.js";
 import { all, askHTML, clickDone, on, one, post, report } from "./dom.js";
-import { choose, inspect, jump } from "./inspector.js";
+import { choose, inspect, jump, openAt } from "./inspector.js";
 import { loadPart, settle } from "./parts.js";
 
 /** The least time between two refreshes, in milliseconds. */
@@ -40,6 +40,17 @@ function topCard() {
   return chunk && all(".card", chunk).find(seen);
 }
 
+/**
+ * @param {HTMLElement | null} old the form that resumes the run
+ * @param {HTMLElement | null} fresh its successor, which may ask for something else
+ */
+function keepResume(old, fresh) {
+  if (!old || !fresh) return;
+  const [typed, box] = [old, fresh].map((form) => form.querySelector("textarea"));
+  if (old.dataset.events === fresh.dataset.events) fresh.replaceWith(old);
+  else if (typed && box) box.value = typed.value;
+}
+
 async function replaceOverview() {
   const address = new URL(one("#overview")?.dataset.overview ?? "", location.href);
   const awaited = Boolean(one("#stage.chosen")) && !cardAt(selected()) && Boolean(one("#overview[data-partial]"));
@@ -54,6 +65,7 @@ async function replaceOverview() {
 
   const ended = old.dataset.status === "running" && fresh.dataset.status !== "running";
   const following = old.dataset.status === "running" && (one("#ending")?.getBoundingClientRect().top ?? 0) < list.getBoundingClientRect().bottom;
+  const asked = Boolean(one("#resume", old));
   const anchor = topCard();
   const [anchorTop, scrolled] = [anchor?.getBoundingClientRect().top ?? 0, list.scrollTop];
   const focused = /** @type {HTMLElement | null} */ (old.contains(document.activeElement) ? document.activeElement : null);
@@ -61,7 +73,7 @@ async function replaceOverview() {
   // A part that is slow to make stays until its successor is there, as do the reader's half-typed words.
   const [strip, waiting] = [one("#strip", old), one(".strip.waiting", fresh)];
   if (strip && waiting) waiting.replaceChildren(...strip.children);
-  if (old.dataset.status === fresh.dataset.status && one("#resume", old)) one("#resume", fresh)?.replaceWith(one("#resume", old) ?? "");
+  keepResume(one("#resume", old), one("#resume", fresh));
   one("#compare-menu", fresh)?.replaceWith(one("#compare-menu", old) ?? "");
 
   old.replaceWith(fresh);
@@ -71,16 +83,18 @@ async function replaceOverview() {
   const same = anchor && scrolled > 0 ? cardAt(spotOf(anchor)) : null;
   events.scrollTop = scrolled;
   if (same) events.scrollTop += same.getBoundingClientRect().top - anchorTop;
-  if (following) one("#ending")?.scrollIntoView({ block: "nearest" });
+  if (following && fresh.dataset.status === "ok" && one(".outcomes")) events.scrollTop = 0;
+  else if (following) one("#ending")?.scrollIntoView({ block: "nearest" });
   (focused?.matches(".card") ? cardAt(spotOf(focused)) : focused)?.focus({ preventScroll: true });
-  if (ended) one("#resume textarea")?.focus();
+  if (!one("#fork") && !asked && !document.activeElement?.matches("input")) one("#resume textarea")?.focus({ preventScroll: !following });
   follow();
   document.dispatchEvent(new Event("overviewload"));
 
   const card = awaited ? await loadCard(selected()) : null;
   if (card) showCard(card);
-  if (!one("#inspector[data-number]")) await choose(one("#divergence + .row .card:last-child") ?? one("#events > .chunk .card"), true);
-  else if ((ended || awaited) && !one("#fork")) await inspect(String(selected().number));
+  const opening = one('#divergence + .row .card[data-side="fork"]') ?? (one("#inspector[data-number]") ? null : one("#events > .chunk .card"));
+  if (opening && !one("#stage.chosen") && !opening.hasAttribute("aria-current")) await openAt(opening);
+  else if ((ended || awaited) && !one("#fork") && selected().number) await inspect(String(selected().number));
 }
 
 /** Listens to the runs that are live, and to no others. */
@@ -96,6 +110,7 @@ function follow() {
       stream.close();
       report(refresh());
     });
+    for (const type of ["open", "error"]) stream.addEventListener(type, () => one("#lost")?.toggleAttribute("hidden", type === "open"));
     stream.addEventListener("gone", () => location.reload());
     return stream;
   });
@@ -131,6 +146,11 @@ export function startOverview() {
     follow();
   });
   follow();
-  if (one(".stage:not(.chosen) #ending:is(.running, .needs_input)")) one("#ending")?.scrollIntoView({ block: "nearest" });
+  // Another tab, or the command line, may have gone on with a run that had stopped.
+  addEventListener("focus", () => one("#resume") && refresh().catch(() => {}));
+  if (one(".stage:not(.chosen) #ending:is(.running, .needs_input)")) {
+    one("#ending")?.scrollIntoView({ block: "nearest" });
+    one("#resume textarea")?.focus();
+  }
   if (one("#overview[data-partial]")) report(refresh());
 }

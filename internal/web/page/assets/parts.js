@@ -24,7 +24,7 @@ export function settle(root) {
   }
   for (const part of within("[data-part]")) observerOf(part).observe(part);
   for (const time of within("time[data-local]")) {
-    time.textContent = new Date(time.getAttribute("datetime") ?? "").toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    time.textContent = new Date(time.getAttribute("datetime") ?? "").toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
   }
 }
 
