@@ -158,6 +158,7 @@ func (d *lineDiff) sideEnd(more int, noun string, side, other []string) {
 	switch {
 	case more > 0:
 		d.note(units.Count(more, noun) + " not shown")
+	case d.brief && len(side) != len(other): // so more has changed than that
 	case len(side) > 0 && len(other) > 0 &&
 		!strings.HasSuffix(side[len(side)-1], "\n") && strings.HasSuffix(other[len(other)-1], "\n"):
 		d.note("No newline at the end")
