@@ -84,7 +84,7 @@ func (w *world) importHostile(text, remote string) (events int) {
 				},
 				"response": object{"content": content, "stop_reason": h, "model_served": h + "2", "request_id": h, "usage": object{"input_tokens": 1}},
 			},
-			failedEvent(text, h).and(object{"id": "&tab=raw#../%"}),
+			failedEvent(text, h).and(object{"id": "&tab=raw#../%", "call_id": h, "arguments": object{h: h}}),
 			{"type": "decision", "decision": h, "label": text, "reasoning": h, "alternatives": []string{breakOut}, "context_ref": h},
 			{"type": "runtime", "kind": text, "value": h},
 		}
@@ -125,6 +125,8 @@ func TestBrowserKeepsImportedTextInert(t *testing.T) {
 		p.Reload()
 		inspects(p, "base", number)
 	}
+	p.Press("f")
+	same(t, "the form's first value", text, p.Text("#value"))
 
 	w.ok("export", "fork", "-o", "fork.html")
 	w.ok("export", "base", "-o", "base.html")

@@ -108,8 +108,7 @@ func TestBrowserKeepsItsStateInTheAddress(t *testing.T) {
 // the same at 1, 3 and 5, and whose event 4 fails.
 func (w *world) importOrders() {
 	w.t.Helper()
-	ask, note, done := modelEvent("gpt-5.2", "Order mugs.", "I will look."), toolEvent("note", "a needle"), toolEvent("close", "closed")
-	ask["response"] = object{"content": []object{{"type": "tool_use", "id": "call_1", "name": "stock", "input": object{"sku": "MUG-1"}}}}
+	ask, note, done := askingEvent("gpt-5.2", "Order mugs.", "stock"), toolEvent("note", "a needle"), toolEvent("close", "closed")
 	w.importRun(object{"id": "orders"}, ask, toolEvent("stock", "four"), note, toolEvent("order", "order 17"), done, toolEvent("mail", "sent"))
 	w.importRun(object{"id": "refund", "base_run_id": "orders", "fork_point": object{"event_id": "e2"}, "edit": object{"output": "none"}},
 		ask, toolEvent("stock", "none"), note, failedEvent("order", "sold out"), done, toolEvent("mail", "another needle"))

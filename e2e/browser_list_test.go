@@ -95,7 +95,7 @@ func TestBrowserShowsAnEmptyStoreFilling(t *testing.T) {
 	w.ok("import", "chats.json")
 	p.Sees("#filters")
 	p.Reload() // the page may have caught the import half way
-	p.Click(".pager:has([role=status]) a", "Older")
+	p.Click(".pager a", "Older")
 	p.Sees(".pager", "60 runs", "Newest")
 	p.Until(`document.querySelectorAll(%s).length === 10`, listedRuns)
 }

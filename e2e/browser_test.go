@@ -59,7 +59,7 @@ func selects(p *browsertest.Page, side string, number int) {
 
 // openTab clicks one of the inspector's tabs, and waits for it.
 func openTab(p *browsertest.Page, name string) {
-	p.Click(".tabs a", name)
+	p.Click(".pane:not([aria-busy]) .tabs a", name)
 	p.Sees(".tabs [aria-current]", name)
 }
 
@@ -122,6 +122,12 @@ func modelEvent(model, prompt, reply string) object {
 		"request":  object{"model": model, "messages": []object{{"role": "user", "content": prompt}}},
 		"response": object{"content": []object{textBlock(reply)}, "stop_reason": "end_turn", "usage": object{"input_tokens": 100, "output_tokens": 10}},
 	}
+}
+
+// askingEvent returns a model call that asks for the call that toolEvent answers.
+func askingEvent(model, prompt, tool string) object {
+	call := object{"type": "tool_use", "id": "call_1", "name": tool, "input": object{"sku": "MUG-1"}}
+	return modelEvent(model, prompt, "").and(object{"response": object{"content": []object{call}}})
 }
 
 func textBlock(text string) object { return object{"type": "text", "text": text} }
