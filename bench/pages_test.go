@@ -3,11 +3,12 @@ package bench
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/retake/retake/internal/browsertest"
 	"github.com/retake/retake/internal/engine"
@@ -22,6 +23,7 @@ const (
 		performance.getEntriesByType("navigation")[0].domContentLoadedEventEnd))).observe({type: "paint", buffered: true}))`
 	// stepScript presses j, and waits until the next event's inspector has been drawn.
 	stepScript = `new Promise(done => {
+		document.activeElement.blur();
 		const start = performance.now();
 		document.addEventListener("inspectorload", () => requestAnimationFrame(() => setTimeout(() => done(performance.now() - start))), {once: true});
 		document.dispatchEvent(new KeyboardEvent("keydown", {key: "j"}));
@@ -46,7 +48,9 @@ func BenchmarkPages(b *testing.B) {
 		long, long.fork("early", 10), long.fork("late", events-10), longRun{id: "other", events: events, topic: 1}, huge, huge.fork("cut", 10))
 	site.index()
 	e := openEngine(b, site.store)
-	idOf := func(id, number string) string { return must(must(e.View(b.Context(), id))(b).Event(b.Context(), number))(b).ID }
+	idOf := func(id, number string) string {
+		return must(must(e.View(b.Context(), id))(b).Event(b.Context(), number))(b).ID
+	}
 	nearEnd, nearShortEnd := idOf("long", "9001"), idOf("short", "17")
 	check(b, e.Close())
 
@@ -84,7 +88,7 @@ func BenchmarkPages(b *testing.B) {
 }
 
 // BenchmarkListPage opens the list and searches of 10,000 runs in Chromium, by
-// turns with those of 20, each on a server that has just started.
+// turns with those of 20. It reports the worst ratio on servers that have been up a while.
 func BenchmarkListPage(b *testing.B) {
 	many := newSite(b)
 	few := &site{b, many.binary, b.TempDir(), many.window}
@@ -99,12 +103,39 @@ func BenchmarkListPage(b *testing.B) {
 		check(b, s.Close())
 		at.index()
 	}
+	many.compare("the list, as a server's first page", few, "/", "/")
+	many.compare("a search, as a server's first page", few, "/?search=mutex", "/?search=mutex")
+
+	var addresses [2]string
+	for i, at := range []*site{many, few} {
+		address, stop := at.serve()
+		defer stop()
+		addresses[i] = address
+	}
+	time.Sleep(warmUp)
 	var worst float64
-	for _, path := range []string{"/", "/?status=failed", "/?search=ticket-00007", "/?search=mutex", "/?search=return"} {
-		worst = max(worst, many.compare(path, few, path, path))
+	for _, c := range []struct{ name, queries string }{ // each search is new, since a server remembers the last
+		{"the list", "offset=0 offset=0 offset=0 offset=0 offset=0 offset=0 offset=0"},
+		{"a filter", "status=failed status=ok status=failed status=ok status=failed status=ok status=failed"},
+		{"text in one run", "search=ticket-00001 search=ticket-00002 search=ticket-00003 search=ticket-00004 search=ticket-00005 search=ticket-00006 search=ticket-00007"},
+		{"a word in some", "search=mutex search=buffer search=context search=pointer search=closed search=offset search=header"},
+		{"a phrase in most", "search=if+err search=return+nil search=err+!%3D+nil search=for+i search=in+the search=of+the search=is+a"},
+	} {
+		var times [2][]float64
+		for query := range strings.FieldsSeq(c.queries) {
+			for i, address := range addresses {
+				many.window.Go(address + "/no-such-page")
+				many.window.Go(address + "/?" + query)
+				times[i] = append(times[i], browsertest.Eval[float64](many.window, usableScript))
+			}
+		}
+		worst = max(worst, logRatio(c.name, times[0], times[1]))
 	}
 	b.ReportMetric(worst, "x-20-runs")
 }
+
+// warmUp is how long a server gets to read its search index into memory.
+const warmUp = 15 * time.Second
 
 // A site is a store that the retake binary serves to a browser.
 type site struct {
@@ -134,7 +165,7 @@ func (s *site) index() {
 
 func (s *site) serve() (address string, stop func()) {
 	cmd := exec.Command(s.binary, "serve", "--json", "--addr", "127.0.0.1:0", "--store", s.store)
-	cmd.Dir, cmd.Env, cmd.Stderr = s.store, []string{"HOME=" + s.store}, os.Stderr
+	cmd.Dir, cmd.Env = s.store, []string{"HOME=" + s.store}
 	out := must(cmd.StdoutPipe())(s.b)
 	check(s.b, cmd.Start())
 	var served struct{ URL string }
@@ -161,6 +192,10 @@ func (s *site) compare(name string, other *site, path, otherPath string) float64
 		s.visit(path, func(p *browsertest.Page) { own = append(own, browsertest.Eval[float64](p, usableScript)) })
 		other.visit(otherPath, func(p *browsertest.Page) { others = append(others, browsertest.Eval[float64](p, usableScript)) })
 	}
+	return logRatio(name, own, others)
+}
+
+func logRatio(name string, own, others []float64) float64 {
 	fmt.Printf("%9.0f ms  %s: %.2f× the %.0f ms of the small one\n", middle(own), name, middle(own)/middle(others), middle(others)) // a benchmark's log is cut short
 	return middle(own) / middle(others)
 }

@@ -41,6 +41,8 @@ type Options struct {
 	// Follow aligns a running run only with as much of the other as it may have
 	// reached, and leaves out the files, since it has no end yet.
 	Follow bool
+	// Workers bounds the goroutines that read events. Zero means one for each core.
+	Workers int
 	// Earlier may be what Follow gave for the same runs when they were no longer
 	// than now. All but its last rows are then kept, and not made again.
 	Earlier *Alignment
@@ -128,7 +130,7 @@ func (al *Alignment) addRows(ctx context.Context, src snapshot.Source, a, b run.
 		other.count = min(other.count, n+n/4+lookAhead)
 	}
 	planned := [2]int{sides[0].count, sides[1].count}
-	if err := read(ctx, src, sides, budget); err != nil {
+	if err := read(ctx, src, sides, budget, o.Workers); err != nil {
 		return err
 	}
 	matches := align(sides[0].entries, sides[1].entries, len(al.rows) == 0)
@@ -145,7 +147,7 @@ func (al *Alignment) addRows(ctx context.Context, src snapshot.Source, a, b run.
 			return m[pace] != nil && m[pace].event.Number <= sides[pace].log.Len-unsettled
 		})
 	}
-	rows, err := newRows(ctx, src, matches, al.shown, len(al.rows))
+	rows, err := newRows(ctx, src, matches, al.shown, len(al.rows), o.Workers)
 	if al.rows = append(al.rows, rows...); follows && err == nil {
 		al.Unreached = sides[1-pace].log.Len - al.reach()[1-pace]
 	}

@@ -2,7 +2,6 @@ package diff
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -20,10 +19,10 @@ const minMedia = 64
 // and anything else on one line, spaced. An inline image or other file becomes a
 // note of its size and hash. What is not JSON comes back as it is.
 func Readable(value []byte) string {
-	var text string
-	if bytes.HasPrefix(value, []byte(`"`)) && json.Unmarshal(value, &text) == nil {
-		return text
+	if bytes.HasPrefix(value, []byte(`"`)) {
+		return run.Result{Output: value}.Text()
 	}
+	var text string
 	var out bytes.Buffer
 	lenient := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 	if !jsontext.Value(value).IsValid(lenient...) {

@@ -11,7 +11,7 @@ import (
 
 // newRows makes a row of each match. Those before them, of which there are
 // offset, have listed the settings in shown.
-func newRows(ctx context.Context, src snapshot.Source, matches []match, shown shownSettings, offset int) ([]Row, error) {
+func newRows(ctx context.Context, src snapshot.Source, matches []match, shown shownSettings, offset, workers int) ([]Row, error) {
 	rows := make([]Row, len(matches))
 	readers := [2]requestReader{{src: src}, {src: src}}
 	for i, m := range matches {
@@ -32,7 +32,7 @@ func newRows(ctx context.Context, src snapshot.Source, matches []match, shown sh
 		}
 	}
 	const rowsAtOnce = 8
-	return rows, inChunks(ctx, rowsAtOnce, []int{len(rows)}, func(ctx context.Context, _, from, to int) error {
+	return rows, inChunks(ctx, workers, rowsAtOnce, []int{len(rows)}, func(ctx context.Context, _, from, to int) error {
 		for i := from; i < to; i++ {
 			rows[i].fill(matches[i][0], matches[i][1])
 		}

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -35,9 +36,9 @@ const maxWorkers = 8
 
 // inChunks calls do for every chunk of each list, from several goroutines. It
 // passes the list's index, and the chunk's start and end.
-func inChunks(ctx context.Context, size int, lengths []int, do func(ctx context.Context, list, from, to int) error) error {
+func inChunks(ctx context.Context, workers, size int, lengths []int, do func(ctx context.Context, list, from, to int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	group.SetLimit(min(cmp.Or(workers, runtime.GOMAXPROCS(0)), maxWorkers))
 	for from := 0; from < slices.Max(lengths); from += size {
 		for list, length := range lengths {
 			if from < length {
@@ -51,7 +52,7 @@ func inChunks(ctx context.Context, size int, lengths []int, do func(ctx context.
 // read fills two stretches' entries. A request that both have is not loaded:
 // its hash stands for its content. If budget is not 0, a stretch of one chunk
 // ends early once it has taken that many bytes.
-func read(ctx context.Context, src snapshot.Source, sides [2]*stretch, budget int) error {
+func read(ctx context.Context, src snapshot.Source, sides [2]*stretch, budget, workers int) error {
 	lengths := []int{sides[0].count, sides[1].count}
 	var openings [2]run.Hash
 	for i, s := range sides {
@@ -67,7 +68,7 @@ func read(ctx context.Context, src snapshot.Source, sides [2]*stretch, budget in
 			openings[i] = first.Exchange.Request
 		}
 	}
-	err := inChunks(ctx, chunkLength, lengths, func(ctx context.Context, side, from, to int) error {
+	err := inChunks(ctx, workers, chunkLength, lengths, func(ctx context.Context, side, from, to int) error {
 		s := sides[side]
 		events, err := s.log.Events(ctx, s.done+from+1, to-from)
 		for i := range events {
@@ -79,7 +80,7 @@ func read(ctx context.Context, src snapshot.Source, sides [2]*stretch, budget in
 		return err
 	}
 	requests := [2]map[run.Hash]bool{sides[0].requests(), sides[1].requests()}
-	return inChunks(ctx, chunkLength, lengths, func(ctx context.Context, side, from, to int) error {
+	return inChunks(ctx, workers, chunkLength, lengths, func(ctx context.Context, side, from, to int) error {
 		s, reader := sides[side], requestReader{src: src}
 		for i, e := range s.entries[from:to] {
 			if budget > 0 && reader.read > budget && from+i >= minWindow {

@@ -69,10 +69,10 @@ func (m *memory) align(ctx context.Context, a, b *store.Log, whole bool) (*Align
 	if a.Metadata.Status == run.StatusRunning || b.Metadata.Status == run.StatusRunning {
 		unread = min(unread, a.Len+b.Len-earlier.a.Events-earlier.b.Events)
 	}
-	if whole {
-		reader = m.readerFor(unread)
-	}
 	options := diff.Options{Common: common, Quick: !whole, Follow: true, Earlier: earlier.Alignment}
+	if whole {
+		reader, options.Workers = m.readerFor(unread), spareCores()
+	}
 	al, err := diff.Align(ctx, reader, a.With(reader).Log, b.With(reader).Log, options)
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"runtime"
 
 	"golang.org/x/sync/singleflight"
 
@@ -55,6 +56,9 @@ func (m *memory) readerFor(events int) *store.Reader {
 	}
 	return m.reader
 }
+
+// spareCores is how many goroutines a long pass takes, leaving a core to whoever is looking at the run.
+func spareCores() int { return max(1, runtime.GOMAXPROCS(0)-1) }
 
 func (m *memory) noteID(l *store.Log, id string, number int) {
 	m.numbers.Put(eventKey{l.Version.Key, id}, number, len(id))

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"runtime"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -62,7 +61,7 @@ func (v *View) extendOutline(ctx context.Context) ([]Mark, error) {
 	const chunk = 512
 	log := v.log.With(v.memory.readerFor(v.log.Len - known))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(spareCores())
 	for from := known; from < len(marks); from += chunk {
 		group.Go(fault.Caught(func() error {
 			return log.Each(ctx, from+1, min(chunk, len(marks)-from), func(e run.Event) { marks[e.Number-1] = markOf(e) })

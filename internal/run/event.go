@@ -5,7 +5,11 @@
 // renamed or given another meaning. Package runjson has the form users see.
 package run
 
-import "encoding/json"
+import (
+	"encoding/json"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // Type says what kind of effect an event records.
 type Type string
@@ -188,6 +192,10 @@ type Result struct {
 func (r Result) Text() string {
 	if r.Error != "" {
 		return r.Error
+	}
+	// This is several times as fast as Unmarshal, which matters for a result of megabytes.
+	if text, err := jsontext.AppendUnquote(nil, r.Output); err == nil {
+		return string(text)
 	}
 	var s string
 	if len(r.Output) == 0 || json.Unmarshal(r.Output, &s) == nil {

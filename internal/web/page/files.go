@@ -153,13 +153,14 @@ func (p *panel) openFile(ctx context.Context, name string, e run.Entry, changes 
 		return nil, err
 	}
 	text, isText := asText(data)
-	if picture, ok := markup.Picture(data); ok {
+	switch picture, isPicture := markup.Picture(data); {
+	case isPicture:
 		f.Content = block{Body: picture}
-	} else if !isText {
+	case !isText:
 		f.Content = block{Remark: "The file is not text."}
-	} else if text == "" {
+	case text == "":
 		f.Content = block{Remark: "The file is empty."}
-	} else {
+	default:
 		f.Content = p.longText(text, ofFile, func(text string) template.HTML { return markup.Code(name, text) })
 	}
 	if isText && p.canEditFiles() {

@@ -99,11 +99,13 @@ func (p *Pages) scenePage(r *http.Request) (document, error) {
 		return document{}, err
 	}
 	page := stage{Chosen: s.place.event != "", Parts: place{run: s.place.run}.part("inspector")}
-	event, err := s.view(s.place.side).Event(ctx, s.place.event)
-	if errors.Is(err, engine.ErrNotFound) || !page.Chosen {
-		if page.Chosen {
+	var event run.Event
+	if page.Chosen {
+		if event, err = s.view(s.place.side).Event(ctx, s.place.event); errors.Is(err, engine.ErrNotFound) {
 			page.Chosen, page.Stray = false, sentence(err.Error())
 		}
+	}
+	if !page.Chosen {
 		event, err = s.chooseFirst(ctx)
 	}
 	if err == nil && event.Number > 0 {

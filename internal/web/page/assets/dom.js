@@ -62,6 +62,11 @@ export function watchClicks() {
   });
 }
 
+/** @returns {Promise<void>} the time by which the page has been drawn, and slow work no longer holds that up */
+export function drawn() {
+  return new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 100)));
+}
+
 let toastTimer = 0;
 
 /** @param {string} message */

@@ -156,7 +156,12 @@ export function startInspector() {
   on("click", '#stage a[href^="?"]', (link, event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
     event.preventDefault();
-    return link.matches(".card") ? choose(link) : visit(new URL(/** @type {HTMLAnchorElement} */ (link).href));
+    if (link.matches(".card")) return choose(link);
+    const address = new URL(/** @type {HTMLAnchorElement} */ (link).href);
+    if (link.closest(".tabs") && one("#pane[aria-busy]")) { // the tab is still the last event's
+      for (const [name, value] of new URLSearchParams(location.search)) if (name === "event" || name === "side") address.searchParams.set(name, value);
+    }
+    return visit(address);
   });
   on("click", "details[data-key] > summary", (summary) => {
     const section = /** @type {HTMLDetailsElement} */ (summary.parentElement);

@@ -1,7 +1,7 @@
 // Keeps a run's summary and events up to date: while it is recorded, and once a long comparison is whole.
 
 import { cardAt, loadCard, markSelection, selected, showCard, spotOf } from "./cards.js";
-import { all, askHTML, clickDone, on, one, post, report } from "./dom.js";
+import { all, askHTML, clickDone, drawn, on, one, post, report } from "./dom.js";
 import { choose, inspect, jump, openAt } from "./inspector.js";
 import { loadPart, settle } from "./parts.js";
 
@@ -152,5 +152,5 @@ export function startOverview() {
     one("#ending")?.scrollIntoView({ block: "nearest" });
     one("#resume textarea")?.focus();
   }
-  if (one("#overview[data-partial]")) report(refresh());
+  if (one("#overview[data-partial]")) report(drawn().then(refresh));
 }

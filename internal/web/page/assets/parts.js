@@ -1,6 +1,6 @@
 // Loads the parts of a page that the server left out, as they come into view.
 
-import { all, askHTML, on, report } from "./dom.js";
+import { all, askHTML, drawn, on, report } from "./dom.js";
 
 /** About the height of a card and of a row, in pixels, so that the scroll bar is near right from the start. */
 const cardHeight = 26;
@@ -22,7 +22,9 @@ export function settle(root) {
     const height = Number(chunk.dataset.count) * (chunk.closest(".paired") ? rowHeight : cardHeight);
     chunk.style.setProperty("--height", `${height}px`);
   }
-  for (const part of within("[data-part]")) observerOf(part).observe(part);
+  const watch = () => within("[data-part]").forEach((part) => observerOf(part).observe(part));
+  if (root === document.body) report(drawn().then(watch));
+  else watch();
   for (const time of within("time[data-local]")) {
     time.textContent = new Date(time.getAttribute("datetime") ?? "").toLocaleString([], { dateStyle: "medium", timeStyle: "long" });
   }
