@@ -62,6 +62,10 @@ linters:
             - &wire github.com/retake/retake/internal/wire
             - &diff github.com/retake/retake/internal/diff
             - &snapshot github.com/retake/retake/internal/snapshot
+            - &workspace github.com/retake/retake/internal/workspace$
+            - &citation github.com/retake/retake/internal/workspace/citation
+            - &memory github.com/retake/retake/internal/workspace/memory
+            - github.com/retake/retake/internal/mcp
             - &textfile github.com/retake/retake/internal/textfile
             - &units github.com/retake/retake/internal/units
           deny: &front-end
@@ -79,6 +83,9 @@ linters:
             - *diff
             - *snapshot
             - *textfile
+            - *workspace
+            - *citation
+            - *memory
             - *units
           deny: *front-end
         mcp:
@@ -93,6 +100,9 @@ linters:
             - *diff
             - *snapshot
             - *textfile
+            - *workspace
+            - *citation
+            - *memory
             - *units
           deny: *front-end
         worker:
@@ -107,6 +117,9 @@ linters:
             - *diff
             - *snapshot
             - *textfile
+            - *workspace
+            - *citation
+            - *memory
             - *units
           deny: *front-end
         sqlite:

@@ -45,8 +45,9 @@ type Metadata struct {
 	// Drift lists a fork's tools that gave another result before its edit.
 	Drift []Drift `json:"drift,omitempty"`
 
-	Command *Command `json:"command,omitempty"`
-	Agent   *Agent   `json:"agent,omitempty"`
+	Command   *Command   `json:"command,omitempty"`
+	Agent     *Agent     `json:"agent,omitempty"`
+	Workspace *Workspace `json:"workspace,omitempty"`
 	// Answer is the built-in loop's last words.
 	Answer string `json:"answer,omitempty"`
 	Needs  *Needs `json:"needs,omitempty"`
@@ -154,6 +155,9 @@ func (m Metadata) Blobs() []Hash {
 	}
 	if m.Agent != nil && m.Agent.Detached != nil {
 		blobs = append(blobs, m.Agent.Detached.Request, m.Agent.Detached.Rest)
+	}
+	if m.Workspace != nil {
+		blobs = append(blobs, m.Workspace.Brief)
 	}
 	return nonZero(blobs)
 }

@@ -1,0 +1,16 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (a *app) workspace() *cobra.Command {
+	c := &cobra.Command{
+		Use:   "workspace",
+		Short: "Make and check the folder that an agent works in",
+	}
+	return c
+}
+
+func workspaceFlag(c *cobra.Command, dir *string) {
+	c.Flags().StringVar(dir, "workspace", "", "the workspace's `DIR` (default the current folder if it is one, and else a copy of the example)")
+	_ = c.MarkFlagDirname("workspace") // the flag exists
+}

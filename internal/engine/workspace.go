@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/retake/retake/internal/workspace"
+)
+
+// exampleName is the workspace that serves when none is named.
+const exampleName = "carter-household"
+
+// exampleDir is where the store keeps its copy of the example.
+func (e *Engine) exampleDir() string {
+	return filepath.Join(e.host.StoreDir, "workspaces", exampleName)
+}
+
+// workspaceDir returns the real path of the workspace that the user names. With
+// no name, that is the current folder if it is one, and else the store's copy of
+// the example, which note is told of.
+func (e *Engine) workspaceDir(ctx context.Context, dir string, note func(string)) (string, error) {
+	if dir != "" {
+		return workspace.Find(e.host.Path(dir))
+	}
+	found, err := workspace.Find(e.host.Dir)
+	if !errors.Is(err, workspace.ErrNone) {
+		return found, err
+	}
+	if found, err = e.example(ctx); err == nil && note != nil {
+		note("This folder is no workspace, and --workspace names none, so this is a copy of the fictional example: " + found)
+	}
+	return found, err
+}
+
+// example returns the store's copy of the example, making it if need be.
+func (e *Engine) example(context.Context) (string, error) {
+	return workspace.Find(e.exampleDir())
+}

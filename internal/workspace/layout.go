@@ -1,0 +1,97 @@
+// Package workspace knows the layout of a workspace: a folder of Markdown and
+// JSON about one client, in which an agent may read much and write little.
+// Paths are relative to the folder, with forward slashes.
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// The files and folders that have a meaning.
+const (
+	Manifest  = "manifest.json"
+	Client    = "client"
+	Sources   = "sources"
+	Tasks     = "tasks"
+	Artifacts = "artifacts"
+
+	Memory     = "memory"
+	Candidates = "memory/candidates"
+	Reviewed   = "memory/reviewed"
+	Durable    = "memory/durable"
+	Rejected   = "memory/rejected"
+
+	Logs     = "logs"
+	AgentLog = "logs/agent-log.md"
+	ToolLog  = "logs/tool-calls.jsonl"
+)
+
+// Writable lists the folders below which an agent may write.
+func Writable() []string { return []string{Tasks, Candidates, Artifacts} }
+
+// Access is what an agent's tools may do with a path.
+type Access int
+
+// The kinds of access.
+const (
+	Hidden Access = iota
+	ReadOnly
+	Append
+	Write
+)
+
+// AccessOf returns the access to a clean path that leads through no link. What is
+// hidden is so in any case of letters, since some file systems ignore that.
+func AccessOf(path string) Access {
+	folded := strings.ToLower(path)
+	for name := range strings.SplitSeq(folded, "/") {
+		if name == ".git" || strings.HasPrefix(name, ".env") { // no snapshot has these, and they may hold keys
+			return Hidden
+		}
+	}
+	switch {
+	case folded == ToolLog:
+		return Hidden
+	case path == AgentLog:
+		return Append
+	}
+	for _, folder := range Writable() {
+		if Within(path, folder) {
+			return Write
+		}
+	}
+	return ReadOnly
+}
+
+// Within reports whether path lies below folder.
+func Within(path, folder string) bool { return strings.HasPrefix(path, folder+"/") }
+
+// ErrNone is the cause for which a folder is not a workspace.
+var ErrNone = errors.New("not a workspace")
+
+// Find returns the real, absolute path of the workspace in dir. A workspace has a
+// manifest beside a folder of sources or about the client: many projects have a manifest.json.
+func Find(dir string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("%s is %w: there is no such folder; retake workspace init makes one", dir, ErrNone)
+	} else if err != nil {
+		return "", fmt.Errorf("open the workspace %s: %w", dir, err)
+	}
+	has := func(name string) bool {
+		_, err := os.Lstat(filepath.Join(resolved, name))
+		return err == nil
+	}
+	switch {
+	case !has(Manifest):
+		return "", fmt.Errorf("%s is %w: it has no %s; retake workspace init adopts a folder of text files", dir, ErrNone, Manifest)
+	case !has(Sources) && !has(Client):
+		return "", fmt.Errorf("%s is %w: it has neither %s/ nor %s/", dir, ErrNone, Sources, Client)
+	}
+	return filepath.Abs(resolved)
+}
