@@ -1,0 +1,75 @@
+package memory
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// A digest is a polynomial over the hashes of some lines, so that one pass over
+// a file finds where they have moved to. Space around a line does not count.
+//
+// If the file had the same lines more than once, "x" and that number follow.
+// Without it, a changed line would seem to have moved to its twin.
+const digestBase = 0x9e3779b97f4a7c13
+
+func hashLines(lines []string) []uint64 {
+	hashes := make([]uint64, len(lines))
+	for i, line := range lines {
+		sum := sha256.Sum256([]byte(strings.TrimSpace(line)))
+		hashes[i] = binary.BigEndian.Uint64(sum[:])
+	}
+	return hashes
+}
+
+// places returns the numbers of the lines at which n lines with this sum start.
+func places(hashes []uint64, n int, want uint64) (starts []int) {
+	var sum uint64
+	weight := uint64(1) // of the line that leaves the window
+	for i, hash := range hashes {
+		if sum = sum*digestBase + hash; i < n {
+			weight *= digestBase
+		} else {
+			sum -= hashes[i-n] * weight
+		}
+		if i >= n-1 && sum == want {
+			starts = append(starts, i-n+2)
+		}
+	}
+	return starts
+}
+
+// digest returns that of the lines from and to, which must exist.
+func digest(hashes []uint64, from, to int) string {
+	var sum uint64
+	for _, hash := range hashes[from-1 : to] {
+		sum = sum*digestBase + hash
+	}
+	if copies := len(places(hashes, to-from+1, sum)); copies > 1 {
+		return fmt.Sprintf("%016xx%d", sum, copies)
+	}
+	return fmt.Sprintf("%016x", sum)
+}
+
+// locate returns the line at which a source's lines now start, or 0 if they have changed or gone.
+func locate(hashes []uint64, s Source) int {
+	hex, times, _ := strings.Cut(s.Digest, "x")
+	sum, err := strconv.ParseUint(hex, 16, 64)
+	if err != nil {
+		return 0
+	}
+	copies, _ := strconv.Atoi(times) // none for lines that were there once
+	starts, nearest := places(hashes, s.To-s.From+1, sum), 0
+	distance := func(line int) int { return max(line-s.From, s.From-line) }
+	for _, start := range starts {
+		if nearest == 0 || distance(start) < distance(nearest) {
+			nearest = start
+		}
+	}
+	if nearest != s.From && len(starts) < copies {
+		return 0
+	}
+	return nearest
+}
