@@ -16,12 +16,15 @@ import (
 // Markdown shows GitHub Flavored Markdown as a debugger should. Line breaks,
 // backslashes, entities, list numbers, link definitions, HTML and a prompt's XML
 // tags stay as they were written. Text that would take long to parse is [Plain].
-func Markdown(source string) template.HTML {
-	visible := Visible(strings.ReplaceAll(source, "\r\n", "\n"))
+func Markdown(source string) template.HTML { return MarkdownWith(source, nil) }
+
+// MarkdownWith is [Markdown] with insets, which [Plain] text goes without.
+func MarkdownWith(source string, insets []Inset) template.HTML {
+	w, visible := withInsets(source, insets)
 	if hasSparseTable(visible) {
 		return Plain(source)
 	}
-	p := prose{source: []byte(strings.TrimSuffix(visible, "\n") + "\n")} // the parser can lose a last byte without it
+	p := prose{writer: w, source: []byte(strings.TrimSuffix(visible, "\n") + "\n")} // the parser can lose a last byte without it
 	work := &allowance{Context: parser.NewContext(), left: linkWork * max(len(visible), Limit/8)}
 	document := markdownParser().Parse(p.source, parser.WithContext(work))
 	if work.left < 0 {

@@ -4,7 +4,7 @@
 // Content-Security-Policy: it has no script, style, id, name, form control or
 // heading element, loads nothing, and links only to http, https and mailto
 // addresses. Nothing is silently left out, since a reader may be looking for
-// the very thing that a browser would hide.
+// the very thing that a browser would hide. An [Inset] is the caller's to answer for.
 //
 // Time and output are linear in the input. The classes start with "m-", and
 // markup.css in package page styles them.
@@ -29,7 +29,12 @@ func Plain(text string) template.HTML {
 }
 
 // A writer builds HTML. Recorded text enters only through text, span and attribute.
-type writer struct{ out strings.Builder }
+type writer struct {
+	out      strings.Builder
+	standIns []standIn
+	// inLink is set where no further link may stand.
+	inLink bool
+}
 
 func (w *writer) html() template.HTML { return template.HTML(w.out.String()) }
 
@@ -40,7 +45,13 @@ func (w *writer) raw(markup ...string) {
 	}
 }
 
-func (w *writer) text(s string) { w.out.WriteString(html.EscapeString(Visible(s))) }
+func (w *writer) text(s string) {
+	if w.standIns != nil {
+		w.fenced(s)
+		return
+	}
+	w.out.WriteString(html.EscapeString(Visible(s)))
+}
 
 // span writes text in a class, or bare if class is empty.
 func (w *writer) span(class, s string) {
@@ -55,6 +66,8 @@ func (w *writer) span(class, s string) {
 
 func (w *writer) attribute(name, value string) {
 	w.raw(" ", name, `="`)
+	defer func(was bool) { w.inLink = was }(w.inLink)
+	w.inLink = true
 	w.text(value)
 	w.raw(`"`)
 }

@@ -20,7 +20,6 @@ type prose struct {
 	source  []byte
 	depth   int
 	tooDeep bool
-	inLink  bool
 	// topLevel is set in a paragraph whose indentation is its own, and not a list's.
 	topLevel bool
 }
