@@ -1,26 +1,163 @@
 package citation
 
-import "io/fs"
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
 
-// Check returns a verdict on each citation in text, in order.
+	"github.com/retake/retake/internal/units"
+)
+
+// The limits of a check.
+const (
+	// MaxCitations is the most in one text. Further ones are Malformed.
+	MaxCitations = 10_000
+	// MaxLines is the most that one citation may name. With more it is Malformed.
+	MaxLines = 400
+	// MaxFacts is the most figures, dates and quotations in one claim,
+	// MaxPassage the most bytes that one claim cites, and MaxCompared the most
+	// that all of a text's claims do. Beyond them a citation is Unconfirmed.
+	MaxFacts    = 100
+	MaxPassage  = 256 << 10
+	MaxCompared = 16 << 20
+)
+
+// Check returns a verdict on each citation in text, in order. It reads each
+// cited file once. The verdicts depend only on the text, the files' content and o.
 func Check(text string, files fs.FS, o Options) []Result {
-	return CheckClaim("", Parse(text), files, o)
-}
-
-// CheckClaim returns a verdict on each of the citations that together support
-// one claim, for a claim that is kept apart from its citations.
-func CheckClaim(claim string, cited []Citation, files fs.FS, _ Options) []Result {
+	k := checker{files: files, Options: o, sources: map[string]*source{}}
 	var results []Result
-	for _, c := range cited {
-		c.Claim = claim
-		r := Result{Citation: c, Status: OK}
-		if _, err := fs.Stat(files, c.Path); err != nil {
-			r.Status, r.Reason = NoFile, "there is no such file"
-		}
-		results = append(results, r)
+	for _, c := range parseClaims(text) {
+		results = append(results, k.check(c)...)
 	}
 	return results
 }
 
-// ParseTargets reads what stands between "[source:" and "]".
-func ParseTargets(targets string) []Citation { return Parse("[source: " + targets + "]") }
+// CheckClaim is Check for a claim that is kept apart from the citations that
+// together support it, as a memory's is.
+func CheckClaim(text string, cited []Citation, files fs.FS, o Options) []Result {
+	k := checker{files: files, Options: o, sources: map[string]*source{}}
+	prose, _ := lift(text)
+	cited = slices.Clone(cited)
+	for i := range cited {
+		cited[i].Claim = shorten(text, maxClaim)
+	}
+	return k.check(claim{clauses: []clause{{prose, cited}}})
+}
+
+type checker struct {
+	Options
+	files             fs.FS
+	sources           map[string]*source
+	counted, compared int
+}
+
+// A passage is the lines that a citation names.
+type passage struct {
+	*source
+	from, to int
+}
+
+func (p passage) text() []string { return p.lines[p.from-1 : p.to] }
+
+func (k *checker) check(c claim) []Result {
+	var (
+		results []Result
+		parts   = make([]part, len(c.clauses))
+		size    int
+	)
+	for i, clause := range c.clauses {
+		for _, cited := range clause.cited {
+			r, p := k.locate(cited)
+			results = append(results, r)
+			if p.source == nil {
+				parts[i].incomplete = true
+				continue
+			}
+			parts[i].passages = append(parts[i].passages, p)
+			for _, line := range p.text() {
+				size += len(line) + 1
+			}
+		}
+	}
+	next := 0
+	for i, v := range k.compare(c, parts, size) {
+		for range c.clauses[i].cited {
+			r := &results[next]
+			if next++; r.Status != OK {
+				continue
+			}
+			if r.Status, r.Reason = v.status, v.reason; r.Status == OK && k.Own != nil && k.Own(r.Path) {
+				r.Status, r.Reason = Unconfirmed, "this run wrote that file; cite the source that it rests on"
+			}
+		}
+	}
+	return results
+}
+
+// compare returns a verdict on each clause of a claim that cites size bytes.
+func (k *checker) compare(c claim, parts []part, size int) []verdict {
+	tail := stated(c.tail)
+	facts := len(tail)
+	for i, clause := range c.clauses {
+		parts[i].text, parts[i].facts = clause.text, stated(clause.text)
+		facts += len(parts[i].facts)
+	}
+	v := verdict{status: Unconfirmed}
+	switch {
+	case facts == 0:
+		v.status = OK
+	case facts > MaxFacts:
+		v.reason = fmt.Sprintf("the claim has more than %d figures, dates and quotations, and was not compared; split it", MaxFacts)
+	case size > MaxPassage:
+		v.reason = fmt.Sprintf("the claim cites more than %d KiB, and was not compared; cite less", MaxPassage>>10)
+	case k.compared+size > MaxCompared:
+		v.reason = fmt.Sprintf("the text cites more than %d MiB, and the rest was not compared; split it", MaxCompared>>20)
+	default:
+		k.compared += size
+		return judge(parts, part{text: c.tail, facts: tail})
+	}
+	return slices.Repeat([]verdict{v}, len(parts))
+}
+
+// locate checks that a citation's lines exist and were shown, and returns them if they exist.
+func (k *checker) locate(c Citation) (Result, passage) {
+	result := func(s Status, format string, args ...any) Result {
+		return Result{Citation: c, Status: s, Reason: fmt.Sprintf(format, args...)}
+	}
+	switch k.counted++; {
+	case k.counted > MaxCitations:
+		return result(Malformed, "the text has more than %d citations; split it", MaxCitations), passage{}
+	case c.Path == "" || c.From == 0 && c.To == 0:
+		return result(Malformed, "it needs a path and a line, counted from 1; write [source: path:line] or [source: path:from-to]"), passage{}
+	case c.From < 1 || c.To < c.From:
+		return result(Malformed, "%d-%d is no range; give the first line, counted from 1, and then the last", c.From, c.To), passage{}
+	}
+	s := k.sources[c.Path]
+	if s == nil {
+		s = readSource(k.files, c.Path)
+		k.sources[c.Path] = s
+	}
+	switch {
+	case s.missing != "":
+		return result(NoFile, "%s", s.missing), passage{}
+	case c.To > len(s.lines):
+		return result(NoLines, "the file has %s; read it and cite the right ones", units.Count(len(s.lines), "line")), passage{}
+	case c.To-c.From >= MaxLines:
+		return result(Malformed, "it names more than %d lines; cite just those that support the claim", MaxLines), passage{}
+	}
+	p, empty := passage{s, c.From, c.To}, true
+	for i, line := range p.text() {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		if empty = false; k.Shown != nil && !k.Shown(c.Path, c.From+i, line) {
+			return result(NotShown, "line %d, as it now stands, was not shown in this run; read it before citing it", c.From+i), p
+		}
+	}
+	if empty {
+		return result(NoLines, "the cited lines are blank; read the file and cite the right ones"), passage{}
+	}
+	return Result{Citation: c, Status: OK}, p
+}

@@ -1,0 +1,110 @@
+package citation
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+type factKind int
+
+const (
+	number factKind = iota
+	money
+	percent
+	year
+	day // a date, or a month of a year
+	clock
+	quotation
+)
+
+// A fact is something in a claim or a source that a program can compare.
+type fact struct {
+	kind factKind
+	text string // as written
+	// value is a figure's size, or a clock's minutes after twelve. other is a
+	// second reading, as a million is of the 1 in "1-2 million", or 0.
+	value, other float64
+	step         float64 // what a figure may have been rounded to
+	currency     rune    // '$', '€', '£' or '¥', if it is known
+	dates        []date  // a day's readings
+	spelled      bool
+	ordinal      bool
+	loose        bool // it may be no such thing: a part of a name, or a fraction and not a day
+	hedge        hedge
+}
+
+func (f fact) isFigure() bool { return f.kind <= percent }
+
+// fileName matches paths and addresses, whose digits are not figures.
+var fileName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\bhttps?://[^\s"”)]+|[\w.+-]+@[\w.-]+|\b(?:sources|memory|artifacts|tasks|client|logs)/[\w./-]+(?::[\d,–-]+)?|` +
+		`[\w./\\-]+\.(?:md|txt|jsonl?|csv|tsv|eml|ics|vcf|pdf|docx?|xlsx?|html?|ya?ml)\b(?::[\d,–-]+)?`)
+})
+
+// scan returns the dates, times and figures in text.
+func scan(text string) []fact {
+	text = strings.NewReplacer("*", "", "`", "", `\$`, "$", "\u00a0", " ", "\u202f", "\u2009", "‑", "-").Replace(text)
+	rest := []byte(text)
+	facts := takeDates(rest)
+	facts = append(facts, takeFigures(rest)...)
+	return append(facts, spelledFigures(string(rest))...)
+}
+
+// stated returns what a part of a claim states.
+func stated(text string) []fact {
+	text = fileName().ReplaceAllString(text, "…")
+	facts := scan(text)
+	for _, q := range quotations(text) {
+		if quoted := text[q.start:q.end]; hasWords(quoted) {
+			facts = append(facts, fact{kind: quotation, text: `"` + quoted + `"`})
+		}
+	}
+	return facts
+}
+
+// blank overwrites what has been read, so that it is not read again as something else.
+func blank(text []byte) {
+	for i := range text {
+		text[i] = '|'
+	}
+}
+
+func equal(a, b float64) bool { return math.Abs(a-b) <= 1e-12*math.Max(a, b) }
+
+// agrees reports whether a source's s says what a claim's f does.
+func (f fact) agrees(s fact) bool {
+	switch {
+	case f.kind == day:
+		return slices.ContainsFunc(f.dates, func(d date) bool { return slices.ContainsFunc(s.dates, d.agrees) })
+	case s.kind == day:
+		return slices.ContainsFunc(s.dates, func(d date) bool {
+			return f.kind == year && f.value == float64(d.year) || f.ordinal && f.value == float64(d.day) ||
+				s.loose && f.kind == number && (f.value == float64(d.month) || f.value == float64(d.day))
+		})
+	case f.kind == clock || s.kind == clock:
+		return f.kind == s.kind && f.value == s.value
+	case f.kind == money && s.kind == percent, f.kind == percent && s.kind == money,
+		f.currency != 0 && s.currency != 0 && f.currency != s.currency:
+		return false
+	case f.kind == percent && s.kind == number && s.value < 1 && equal(f.value, 100*s.value):
+		return true
+	}
+	return equal(f.value, s.value) || f.other != 0 && equal(f.other, s.value) || s.other != 0 && equal(f.value, s.other)
+}
+
+// rivals reports whether s is the sort of thing that could stand in f's place.
+func (f fact) rivals(s fact) bool {
+	const leastBareAmount = 100 // as in JSON, or in speech
+	switch {
+	case s.loose, s.spelled && s.kind == number && s.value == 1:
+		return false
+	case f.kind == money && s.kind == number:
+		return s.value >= leastBareAmount
+	case f.kind == number && s.kind == number:
+		return f.value < 10*s.value && s.value < 10*f.value
+	}
+	return f.kind == s.kind
+}
