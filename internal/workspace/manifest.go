@@ -1,0 +1,79 @@
+package workspace
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+)
+
+// indexFormat tells a workspace's manifest from the many other files of that name.
+const indexFormat = "retake-workspace/1"
+
+// Index is the content of the manifest: where each file came from. It leaves out
+// memory, which carries its own provenance and may be hidden, and Retake's logs.
+type Index struct {
+	Format string  `json:"format"`
+	Note   string  `json:"note,omitempty"`
+	Files  []Entry `json:"files"`
+}
+
+// Entry is the origin of one file.
+type Entry struct {
+	Path     string `json:"path"`
+	System   string `json:"system"`
+	SourceID string `json:"source_id"`
+	Date     string `json:"date"`             // 2006-01-02
+	SHA256   string `json:"sha256,omitempty"` // of the bytes, unless they could not be read
+	// Unreadable says why no tool can show the file.
+	Unreadable string `json:"unreadable,omitempty"`
+}
+
+// Indexed reports whether a file at path belongs in the manifest.
+func Indexed(path string) bool {
+	return path != Manifest && path != AgentLog && !Within(path, Memory) && AccessOf(path) != Hidden
+}
+
+// ReadIndex reads the manifest. One that a person wrote may lack the format.
+func ReadIndex(files fs.FS) (Index, error) {
+	text, err := ReadText(files, Manifest)
+	if err != nil {
+		return Index{}, err
+	}
+	var index Index
+	err = json.Unmarshal([]byte(text), &index)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return Index{}, fmt.Errorf("%s is not JSON: line %d: %w", Manifest, max(len(Lines(text[:syntax.Offset])), 1), err)
+	}
+	if err != nil || index.Files == nil || index.Format != "" && index.Format != indexFormat {
+		return Index{}, errOtherManifest
+	}
+	return index, nil
+}
+
+var errOtherManifest = errors.New(Manifest + " is of another kind than a workspace's")
+
+// Encode returns the manifest with each entry on a line, so that a search for a path shows its date.
+func (x Index) Encode() []byte {
+	out := fmt.Appendf(nil, "{\n  \"format\": %s,\n", compact(indexFormat))
+	if x.Note != "" {
+		out = fmt.Appendf(out, "  \"note\": %s,\n", compact(x.Note))
+	}
+	out = append(out, `  "files": [`...)
+	for i, entry := range x.Files {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = fmt.Appendf(out, "\n    %s", compact(entry))
+	}
+	return append(out, "\n  ]\n}\n"...)
+}
+
+func compact(v any) []byte {
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	_ = enc.Encode(v) // only strings
+	return bytes.TrimSpace(out.Bytes())
+}
