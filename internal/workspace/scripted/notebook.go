@@ -58,7 +58,7 @@ func readNotebook(messages []wire.Message) *notebook {
 				_ = json.Unmarshal(b.Input, &c) // another model's call need not be one of ours
 				asked[b.ID], n.results[c] = c, result{"it gave no result", true}
 			case b.Type == wire.BlockToolResult:
-				n.results[asked[b.ToolUseID]] = result{resultText(b), b.IsError}
+				n.results[asked[b.ToolUseID]] = result{wire.ReadResult(b.Content, b.IsError).Text(), b.IsError}
 			case b.Type == wire.BlockText && m.Role == wire.RoleUser:
 				turn += b.Text + "\n"
 			}
@@ -73,19 +73,6 @@ func readNotebook(messages []wire.Message) *notebook {
 		}
 	}
 	return n
-}
-
-func resultText(b wire.Block) string {
-	var text string
-	if json.Unmarshal(b.Content, &text) == nil {
-		return text
-	}
-	var parts []wire.Block
-	_ = json.Unmarshal(b.Content, &parts) // what is neither has no text
-	for _, part := range parts {
-		text += part.Text
-	}
-	return text
 }
 
 // do returns a reply with those of the calls that have not been made, or nil.
