@@ -1,0 +1,161 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/retake/retake/internal/workspace"
+	"github.com/retake/retake/internal/workspace/shell"
+)
+
+// maxWritten bounds the files that a command's result names as written.
+const maxWritten = 40
+
+func (b *Box) bash(ctx context.Context, a arguments) (string, error) {
+	command := a.text["command"]
+	if strings.TrimSpace(command) == "" {
+		return "", errors.New("the command is empty")
+	}
+	v := b.view()
+	before := v.writtenByRule()
+	result, err := b.runCommand(ctx, v, command)
+	if err != nil {
+		return "", errors.New(b.withoutPaths(err.Error()))
+	}
+	out := result.Output
+	if out != "" {
+		out = finish(out) + "\n"
+	}
+	if result.Omitted > 0 {
+		out += note("the output is cut; for the rest, narrow it with grep, head, tail or sed -n")
+	}
+	if result.TimedOut {
+		out += note("the command was stopped after %v", shell.Timeout)
+	}
+	out += notes(result.Notes, maxNotes, "notes") + b.settle(v, result.Written, before) + b.labelOutput(command, result.Output)
+	if result.Exit != 0 {
+		out += fmt.Sprintf("[exit %d]", result.Exit)
+	}
+	if out == "" {
+		out = note("no output")
+	}
+	return finish(out), nil
+}
+
+// runCommand runs a command in a shell that hides what the view does.
+func (b *Box) runCommand(ctx context.Context, v *view, command string) (shell.Result, error) {
+	if b.shell == nil || !slices.Equal(b.shellHidden, v.hidden) {
+		if err := b.closeShell(); err != nil {
+			return shell.Result{}, err
+		}
+		opened, err := shell.Open(shell.Config{Dir: b.config.Dir, Mode: b.config.Shell, Hidden: v.hidden, Scratch: b.config.Scratch})
+		if err != nil {
+			return shell.Result{}, err
+		}
+		b.shell, b.shellHidden = opened, v.hidden
+	}
+	return b.shell.Run(ctx, command)
+}
+
+func (b *Box) closeShell() error {
+	if b.shell == nil {
+		return nil
+	}
+	s := b.shell
+	b.shell = nil
+	return s.Close()
+}
+
+// withoutPaths takes the machine's folders out of a message.
+func (b *Box) withoutPaths(message string) string {
+	for _, folder := range [][2]string{{b.config.Dir, mountPoint}, {b.config.Scratch, "/tmp"}} {
+		if filepath.IsAbs(folder[0]) {
+			message = strings.ReplaceAll(message, folder[0], folder[1])
+		}
+	}
+	return message
+}
+
+// writtenByRule returns the content of the files that are not written freely:
+// the candidates, and the agent's log.
+func (v *view) writtenByRule() map[string][]byte {
+	files := map[string][]byte{}
+	for _, top := range []string{workspace.Candidates, workspace.AgentLog} {
+		_ = fs.WalkDir(v, top, func(name string, e fs.DirEntry, err error) error { // what cannot be read counts as new
+			if err != nil || !e.Type().IsRegular() {
+				return nil
+			}
+			if info, err := e.Info(); err == nil && info.Size() <= workspace.MaxFile {
+				files[name], _ = fs.ReadFile(v, name)
+			}
+			return nil
+		})
+	}
+	return files
+}
+
+// settle holds the candidates that a command wrote to writeFile's rules, and
+// returns the notes on all that it wrote. v is the view from before the command.
+func (b *Box) settle(v *view, written []string, before map[string][]byte) string {
+	var out strings.Builder
+	var remarks []string
+	named, unnamed := 0, 0
+	for _, name := range written {
+		if name == workspace.AgentLog {
+			log, _ := workspace.Text(before[name])
+			out.WriteString(note("%s%d", appendedPrefix, countLines(log)+1))
+			continue
+		}
+		if workspace.Within(name, workspace.Candidates) && !v.hides(name) {
+			said, err := b.repropose(v, name)
+			for _, text := range said {
+				remarks = append(remarks, name+": "+text)
+			}
+			if err != nil {
+				remarks = append(remarks, errors.Join(err, v.restore(name, before[name])).Error())
+				continue
+			}
+		}
+		if named == maxWritten || display(name) != name {
+			unnamed++
+			continue
+		}
+		named++
+		out.WriteString(notePrefix + changedPrefix + name + "]\n")
+	}
+	if unnamed > 0 {
+		out.WriteString(note("%s%d", unnamedPrefix, unnamed))
+	}
+	return out.String() + notes(remarks, maxNotes, "notes on candidates")
+}
+
+// repropose stores a candidate that is on disk as writeFile would have.
+func (b *Box) repropose(v *view, name string) (remarks []string, err error) {
+	if err := v.mayWrite(name, name); err != nil {
+		return nil, fmt.Errorf("%s was not kept: %w", display(name), err)
+	}
+	text, err := workspace.ReadText(v, name)
+	if err != nil {
+		return nil, fmt.Errorf("%w, so it was not kept", err)
+	}
+	_, _, remarks, err = b.store(v, name, text)
+	return remarks, err
+}
+
+// restore puts back a file's old content, or removes a file that had none.
+func (v *view) restore(name string, old []byte) (err error) {
+	if old == nil {
+		err = cause(v.root.Remove(name))
+	} else {
+		err = v.replace(name, old)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot undo the write to %s: %w", display(name), err)
+	}
+	return nil
+}
