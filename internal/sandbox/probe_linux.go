@@ -8,12 +8,13 @@ import (
 	"strings"
 )
 
-const notInstalled = "bubblewrap is not installed; install the package bubblewrap"
+// NotInstalled is the reason for which a machine without bubblewrap has no sandbox.
+const NotInstalled = "bubblewrap is not installed; install the package bubblewrap"
 
 // Probe finds out what sandbox this machine has, by opening one.
 func Probe(ctx context.Context) Support {
 	if _, err := exec.LookPath("bwrap"); err != nil {
-		return Support{Reason: notInstalled}
+		return Support{Reason: NotInstalled}
 	}
 	version, _ := exec.CommandContext(ctx, "bwrap", "--version").Output() // If it cannot run, the trial says why.
 	support := Support{Version: strings.TrimSpace(strings.TrimPrefix(string(version), "bubblewrap"))}
@@ -38,8 +39,13 @@ func Probe(ctx context.Context) Support {
 		}
 		return support
 	}
-	support.Reason = "bubblewrap cannot start (" + err.Error() + "); " + remedy()
+	support.Reason = CannotStart(err)
 	return support
+}
+
+// CannotStart is the reason for which there is no sandbox if bubblewrap failed with err.
+func CannotStart(err error) string {
+	return "bubblewrap cannot start (" + err.Error() + "); " + remedy()
 }
 
 // remedy says what is most likely to let bubblewrap start.
