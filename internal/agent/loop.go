@@ -57,6 +57,9 @@ type Loop struct {
 	// MaxTokens stops the run before the next model call once it has used this
 	// many tokens, cached ones included; 0 means no limit.
 	MaxTokens int64
+	// Object, if set, sees the model's latest text whenever it ends its turn. If it
+	// returns some words, the model is told them and goes on.
+	Object func(answer string) string
 	// Next, if set, is asked for the person's next turn whenever the model ends its own.
 	Next func() (turn string, ok bool)
 }
@@ -143,7 +146,19 @@ func (c *conversation) step(ctx context.Context) (done bool, err error) {
 	if len(calls) > 0 {
 		return false, c.round(ctx, calls)
 	}
-	return reply.StopReason != "pause_turn" && !c.listen(), nil
+	return reply.StopReason != "pause_turn" && !c.object() && !c.listen(), nil
+}
+
+// object adds an objection to the answer, and reports whether there was one.
+func (c *conversation) object() bool {
+	if c.Object == nil {
+		return false
+	}
+	text := c.Object(c.answer)
+	if text != "" {
+		c.turns = append(c.turns, said(text))
+	}
+	return text != ""
 }
 
 func (c *conversation) exhausted() error {

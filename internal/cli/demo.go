@@ -20,9 +20,10 @@ func (a *app) demo() *cobra.Command {
 		Use:   "demo [--no-serve]",
 		Short: "Record, replay and fork an investigation, with no key",
 		Long: `Record an agent that looks for the pull request behind a regression in a fictional
-repository, replay it, change one tool result, and compare what follows. Then show
-that comparison in the browser, as retake serve does, until Ctrl-C. The model is
-scripted, so this needs no key and no network. Running it again is harmless.`,
+repository, replay it, change one tool result, and compare what follows. Ask a
+question in a fictional client's workspace too. Then show the comparison in the
+browser, as retake serve does, until Ctrl-C. The model is scripted, so this needs
+no key and no network. Running it again is harmless.`,
 		Example: `  retake demo
   retake demo --no-serve`,
 		Args: takes(0, 0), ValidArgsFunction: cobra.NoFileCompletions,
@@ -34,6 +35,7 @@ scripted, so this needs no key and no network. Running it again is harmless.`,
 			if a.json {
 				return a.printJSON(map[string]any{
 					"run": runjson.Metadata(d.Run.Metadata), "replay": d.Replay, "fork": runjson.Metadata(d.Fork.Metadata), "diff": d.Comparison,
+					"workspace_run": runjson.Metadata(d.Work.Metadata),
 				})
 			}
 			if a.printDemo(d); noServe {
@@ -81,10 +83,15 @@ func (a *app) printDemo(d engine.Demo) {
 			}
 		}
 	}
+	work := d.Work.Metadata
+	line(render.Good, "\n4. Asked in a fictional client's workspace, as %s: %s\n", work.ID, work.Goal)
+	line(render.Plain, "%s\n", work.Answer)
+	a.out.Work(work.Workspace)
 	line(render.Plain, "\nNext (in a clone, \"go install ./cmd/retake\" gives you the command):")
 	line(render.Plain, "  retake show %s %s", engine.DemoRun, at)
 	line(render.Plain, "  retake diff %s", engine.DemoFork)
 	line(render.Plain, "  retake fork %s --at %s --error 'rate limit exceeded' --model scripted", engine.DemoRun, at)
 	line(render.Plain, "  retake fork %s --at %d --decision 'PR #138'    # with a key set, a real model goes on", engine.DemoRun, decided)
+	line(render.Plain, "  retake memory ls    # what the workspace's run proposed to remember")
 	line(render.Plain, "  retake record --name mine -- python agent.py")
 }

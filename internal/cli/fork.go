@@ -27,6 +27,9 @@ the current folder. Your files stay as they are, and tools have no network.
 EDIT is one of --output, --error, --decision and --file, and may have --model and
 --system with it, or be just those. A value written @FILE is read from that file.
 
+In a workspace's run, --file needs no --at: the file changes from the start, and
+the tools run again, on a copy, until one gives another result.
+
 A detached fork, which is how an imported run forks, needs no agent code. A tool
 call gets the result recorded for the same tool and arguments. With none, or when
 a person's turn is due, the run stops as needs_input: see retake resume.`,
@@ -36,7 +39,7 @@ a person's turn is due, the run stops as needs_input: see retake resume.`,
   retake fork bug --at 4 --file config.yaml=@fixed.yaml
   retake fork bug --at 6 --output none --detached --model anthropic/claude-sonnet-4-6`,
 		Args: func(c *cobra.Command, args []string) error {
-			if err := runAndCommand(c, args); err != nil || fork.At != "" {
+			if err := runAndCommand(c, args); err != nil || fork.At != "" || c.Flags().Changed("file") {
 				return err
 			}
 			return usageError(c, fmt.Errorf("--at is missing: retake show %s lists the events", args[0]))

@@ -52,11 +52,13 @@ shows each run's first match. The first search builds an index in the store.`,
 	c.Flags().StringVar(&until, "until", "", "only runs up to and including this `DATE`")
 	c.Flags().StringVar(&status, "status", "", "only runs with this `STATUS`: "+strings.Join(statuses, ", "))
 	c.Flags().StringVar(&filter.Model, "model", "", "only runs whose model has exactly this `NAME`")
+	c.Flags().StringVar(&filter.Workspace, "workspace", "", "only runs in the workspace with this folder or name, `DIR`")
 	_ = c.RegisterFlagCompletionFunc("status", oneOf(statuses...)) // the flag exists
 	return c
 }
 
 func (a *app) list(ctx context.Context, e *engine.Engine, filter engine.Filter) error {
+	filter.Workspace = e.WorkspaceFilter(filter.Workspace)
 	listed, err := e.Search(ctx, filter, !a.json, func(note string) { a.say(render.Plain, "%s", note) })
 	if err != nil {
 		return err

@@ -105,7 +105,9 @@ func (a *app) reportPlayed(verb, next string, p engine.Played, err error) error 
 	a.reportDrift(p.Drift)
 	switch {
 	case p.Run.ID != "":
-		a.printAnswer(p)
+		if a.printAnswer(p); p.Run.Workspace != nil {
+			a.onErr(func() { a.err.Work(p.Run.Workspace) })
+		}
 		return errors.Join(cmp.Or(err, p.Failure), a.reportNew(verb, p.Run, next))
 	case err != nil:
 		return err

@@ -33,19 +33,19 @@ func (e *Engine) Align(ctx context.Context, a, b *View, whole bool) (*Alignment,
 		a, b  store.Version
 		whole bool
 	}
-	if al := e.memory.alignment(a.log, b.log, whole); al != nil {
+	if al := e.views.alignment(a.log, b.log, whole); al != nil {
 		return al, nil
 	}
-	return once(ctx, e.memory, question{a.log.Version, b.log.Version, whole}, func(ctx context.Context) (*Alignment, error) {
-		if al := e.memory.alignment(a.log, b.log, whole); al != nil {
+	return once(ctx, e.views, question{a.log.Version, b.log.Version, whole}, func(ctx context.Context) (*Alignment, error) {
+		if al := e.views.alignment(a.log, b.log, whole); al != nil {
 			return al, nil
 		}
-		return e.memory.align(ctx, a.log, b.log, whole)
+		return e.views.align(ctx, a.log, b.log, whole)
 	})
 }
 
 // alignment returns one that is remembered of the runs just as they are, or nil.
-func (m *memory) alignment(a, b *store.Log, whole bool) *Alignment {
+func (m *viewCache) alignment(a, b *store.Log, whole bool) *Alignment {
 	for _, partial := range []bool{false, !whole} {
 		if known, ok := m.alignments.Get(pairKey{a.Version.Key, b.Version.Key, partial}); ok && known.a == a.Version && known.b == b.Version {
 			return known.Alignment
@@ -54,7 +54,7 @@ func (m *memory) alignment(a, b *store.Log, whole bool) *Alignment {
 	return nil
 }
 
-func (m *memory) align(ctx context.Context, a, b *store.Log, whole bool) (*Alignment, error) {
+func (m *viewCache) align(ctx context.Context, a, b *store.Log, whole bool) (*Alignment, error) {
 	key := pairKey{a: a.Version.Key, b: b.Version.Key}
 	earlier, _ := m.alignments.Get(key)
 	outdated := earlier.a.Events > a.Len || earlier.b.Events > b.Len
@@ -106,7 +106,7 @@ func (e *Engine) Compare(ctx context.Context, a, b string) (*diff.Comparison, er
 			return nil, err
 		}
 	}
-	return diff.Runs(ctx, e.memory.reader, sides[0], sides[1])
+	return diff.Runs(ctx, e.views.reader, sides[0], sides[1])
 }
 
 func noBase(m run.Metadata) error {

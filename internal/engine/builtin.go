@@ -12,6 +12,7 @@ import (
 	"github.com/retake/retake/internal/session"
 	"github.com/retake/retake/internal/settings"
 	"github.com/retake/retake/internal/tape"
+	"github.com/retake/retake/internal/workspace/scripted"
 )
 
 // Limits bound a run of the built-in loop. Zero means the default.
@@ -80,7 +81,7 @@ type world struct {
 // connect checks that the run m can go on with model, before anything is stored.
 func (e *Engine) connect(ctx context.Context, m run.Metadata, model run.Model, spec Spec) (w world, err error) {
 	w.model = model
-	if w.connection, err = e.connection(model); err != nil {
+	if w.connection, err = e.connection(model, m.Workflow); err != nil {
 		return w, err
 	}
 	switch {
@@ -103,27 +104,35 @@ func (e *Engine) connect(ctx context.Context, m run.Metadata, model run.Model, s
 	return w, nil
 }
 
-// connection says where a model's calls go, without making one.
-func (e *Engine) connection(model run.Model) (agent.Connection, error) {
-	if model.Scripted() {
-		return agent.Scripted(investigator.Script()), nil
+// connection says where a model's calls go in a workflow, without making one.
+func (e *Engine) connection(model run.Model, workflow string) (agent.Connection, error) {
+	switch {
+	case !model.Scripted():
+		return agent.Connect(e.settings(), model)
+	case workflow == run.WorkflowWorkspace:
+		return agent.Scripted(scripted.Script()), nil
 	}
-	return agent.Connect(e.settings(), model)
+	return agent.Scripted(investigator.Script()), nil
+}
+
+// loop returns a built-in run's loop, as yet with no prompt or tools.
+func (w world) loop(a *run.Agent, t *tape.Tape) agent.Loop {
+	return agent.Loop{
+		Tape: t, Model: a.Model, MaxSteps: a.MaxSteps, MaxTokens: a.MaxTokens,
+		Connect: func(m run.Model) agent.Connection {
+			if m == w.model {
+				return w.connection
+			}
+			return agent.Offline()
+		},
+	}
 }
 
 // program returns the agent of a built-in run.
 func (e *Engine) program(r Run, w world) session.Program {
 	a := r.Metadata.Agent
 	return func(ctx context.Context, t *tape.Tape) (string, error) {
-		loop := agent.Loop{
-			Tape: t, Model: a.Model, MaxSteps: a.MaxSteps, MaxTokens: a.MaxTokens,
-			Connect: func(m run.Model) agent.Connection {
-				if m == w.model {
-					return w.connection
-				}
-				return agent.Offline()
-			},
-		}
+		loop := w.loop(a, t)
 		switch {
 		case a.Detached != nil:
 			return detached.Run(ctx, e.store.Reader(), r.Metadata, r.Events, loop, w.input)

@@ -11,19 +11,22 @@ import (
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/store"
+	"github.com/retake/retake/internal/workspace/scripted"
 )
 
 // The ids of the demo's runs.
 const (
 	DemoRun  = "demo-run"
 	DemoFork = "demo-fork"
+	DemoWork = "demo-workspace"
 )
 
-// A Demo is an investigation by the scripted model, its replay, and a fork of it.
+// A Demo is an investigation by the scripted model, its replay, and a fork of it;
+// and a run of that model in the example workspace.
 type Demo struct {
-	Run, Fork  Run
-	Replay     Played
-	Comparison *diff.Comparison
+	Run, Fork, Work Run
+	Replay          Played
+	Comparison      *diff.Comparison
 	// Recorded is set if Run was made just now, and not kept from an earlier demo.
 	Recorded bool
 }
@@ -33,6 +36,17 @@ type Demo struct {
 // forks of them still have their base.
 func (e *Engine) Demo(ctx context.Context) (d Demo, err error) {
 	quiet := func(name string) Spec { return Spec{Name: name, Note: func(string) {}, Warn: func(string) {}} }
+	// This comes first, so that "last" is the fork.
+	dir, err := e.example(ctx)
+	if err != nil {
+		return d, err
+	}
+	d.Work, _, err = e.demoRun(ctx, DemoWork, func(r Run) bool { return r.Metadata.Workspace != nil }, func() (Played, error) {
+		return e.Ask(ctx, Task{WorkspaceOptions: WorkspaceOptions{Dir: dir}, Text: scripted.DemoTask, Model: run.ScriptedName}, quiet(DemoWork))
+	})
+	if err != nil {
+		return d, err
+	}
 	d.Run, d.Recorded, err = e.demoRun(ctx, DemoRun, func(Run) bool { return true }, func() (Played, error) {
 		return e.Investigate(ctx, Investigation{Model: run.ScriptedName}, quiet(DemoRun))
 	})
@@ -69,7 +83,7 @@ func (e *Engine) demoRun(ctx context.Context, id string, current func(Run) bool,
 	case errors.Is(err, store.ErrNotFound):
 	case err != nil:
 		return r, false, err
-	case m.Workflow != run.WorkflowInvestigate || m.Agent == nil || !modelAfter(m.Agent, m.Edits).Scripted():
+	case m.Workflow != run.WorkflowInvestigate && m.Workflow != run.WorkflowWorkspace || m.Agent == nil || !modelAfter(m.Agent, m.Edits).Scripted():
 		return r, false, fmt.Errorf("a run of your own is named %q, which the demo needs: give the demo another --store", id)
 	default:
 		if r, err = e.Load(ctx, id); err != nil || m.Status == run.StatusOK && current(r) {

@@ -27,9 +27,9 @@ type Config struct {
 
 // An Engine serves one store. It is safe for concurrent use.
 type Engine struct {
-	host   session.Host
-	store  *store.Store
-	memory *memory
+	host  session.Host
+	store *store.Store
+	views *viewCache
 
 	// These serve lists and searches, and read nothing until one is made.
 	catalog   *store.Catalog
@@ -50,7 +50,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 		return nil, err
 	}
 	catalog := host.Store.Catalog()
-	return &Engine{host: host, store: host.Store, memory: newMemory(host.Store), catalog: catalog, index: search.New(host.Store, catalog)}, nil
+	return &Engine{host: host, store: host.Store, views: newViewCache(host.Store), catalog: catalog, index: search.New(host.Store, catalog)}, nil
 }
 
 // Close interrupts any jobs, and closes the store.

@@ -20,6 +20,8 @@ type Filter struct {
 	// Status and Model, if set, must be the run's own exactly.
 	Status run.Status
 	Model  string
+	// Workspace, if set, is the name or the real path of the run's workspace.
+	Workspace string
 }
 
 // admitted returns the places in roll of the runs that all of f but its Search chooses.
@@ -35,7 +37,8 @@ func (f *Filter) admitted(roll *store.Roll) []int {
 
 func (f *Filter) admits(m *run.Metadata) bool {
 	return (f.Since.IsZero() || !m.CreatedAt.Before(f.Since)) && (f.Until.IsZero() || m.CreatedAt.Before(f.Until)) &&
-		(f.Status == "" || m.Status == f.Status) && (f.Model == "" || m.Model == f.Model)
+		(f.Status == "" || m.Status == f.Status) && (f.Model == "" || m.Model == f.Model) &&
+		(f.Workspace == "" || m.Workspace != nil && (m.Workspace.Dir == f.Workspace || m.Workspace.Name == f.Workspace))
 }
 
 // SetPeriod sets Since and Until, each from a date, a time or an age such as 7d.

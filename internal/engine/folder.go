@@ -80,13 +80,13 @@ func (e *Engine) FileChanges(ctx context.Context, r Run) (map[int][]snapshot.Cha
 
 // Changes lists the paths that differ between two snapshots, sorted.
 func (e *Engine) Changes(ctx context.Context, from, to run.Hash) ([]snapshot.Change, error) {
-	return snapshot.Diff(ctx, e.memory.reader, from, to)
+	return snapshot.Diff(ctx, e.views.reader, from, to)
 }
 
 // Entry returns what a snapshot has at a path with forward slashes. The empty
 // path is the folder itself. Links are not followed.
 func (e *Engine) Entry(ctx context.Context, root run.Hash, path string) (run.Entry, error) {
-	entry, err := snapshot.Lookup(ctx, e.memory.reader, root, path)
+	entry, err := snapshot.Lookup(ctx, e.views.reader, root, path)
 	if err != nil {
 		return run.Entry{}, fmt.Errorf("find %q: %w", path, err)
 	}
@@ -101,10 +101,10 @@ func (e *Engine) Tree(ctx context.Context, folder run.Entry) (run.Tree, error) {
 	if folder.Kind != run.KindDir {
 		return nil, fmt.Errorf("list %q: it is not a folder", folder.Name)
 	}
-	return e.memory.reader.Tree(ctx, folder.Parts[0])
+	return e.views.reader.Tree(ctx, folder.Parts[0])
 }
 
 // ReadFile returns the content of a file's entry.
 func (e *Engine) ReadFile(ctx context.Context, file run.Entry) ([]byte, error) {
-	return snapshot.ReadFile(ctx, e.memory.reader, file)
+	return snapshot.ReadFile(ctx, e.views.reader, file)
 }

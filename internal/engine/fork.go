@@ -19,7 +19,8 @@ import (
 
 // A Fork says where and how to fork a run.
 type Fork struct {
-	// At names the event, by number or id.
+	// At names the event, by number or id. With [EditsFiles] it may be empty, and
+	// the edit's files then change from the start.
 	At   string
 	Edit run.Edit
 	// Detached goes on without the agent's code, as a run that has none always does.
@@ -64,7 +65,7 @@ func wayOf(m run.Metadata, detached, ownCommand bool) way {
 }
 
 func (e *Engine) fork(ctx context.Context, r Run, f Fork, spec Spec) (session.Outcome, error) {
-	at, err := r.Event(f.At)
+	at, err := r.forkedAt(f)
 	if err != nil {
 		return session.Outcome{}, err
 	}
@@ -76,6 +77,8 @@ func (e *Engine) fork(ctx context.Context, r Run, f Fork, spec Spec) (session.Ou
 		return e.forkDetached(ctx, r, at, f, spec)
 	case f.Lenient || f.Tools != "":
 		err = errors.New("--lenient and --tools are for a detached fork, which does not run the tools: add --detached")
+	case isAnalysts(r.Metadata):
+		return e.forkAnalyst(ctx, r, f, spec)
 	case way == wayBuiltIn:
 		return e.forkBuiltIn(ctx, r, at, f, spec)
 	case f.Limits != Limits{}:
@@ -86,14 +89,33 @@ func (e *Engine) fork(ctx context.Context, r Run, f Fork, spec Spec) (session.Ou
 	return session.Outcome{}, err
 }
 
-func (e *Engine) forkCommand(ctx context.Context, r Run, at run.Event, edit run.Edit, spec Spec) (session.Outcome, error) {
-	edit.Files = slices.Clone(edit.Files)
-	for i, f := range edit.Files {
+// forkedAt returns the event that f names, or the zero Event if it need name none.
+func (r Run) forkedAt(f Fork) (run.Event, error) {
+	switch {
+	case f.At != "":
+		return r.Event(f.At)
+	case EditsFiles(r.Metadata) && len(f.Edit.Files) > 0 && !f.Detached:
+		return run.Event{}, nil
+	}
+	return run.Event{}, fmt.Errorf("--at is missing: retake show %s lists the events", r.Metadata.ID)
+}
+
+// cleanPaths returns edited files with their paths as a snapshot spells them.
+func cleanPaths(files []run.FileEdit) ([]run.FileEdit, error) {
+	files = slices.Clone(files)
+	for i, f := range files {
 		clean := path.Clean(filepath.ToSlash(f.Path))
 		if !filepath.IsLocal(f.Path) || clean == "." || slices.Contains(strings.Split(clean, "/"), ".git") {
-			return session.Outcome{}, fmt.Errorf("--file %s: the path must name a file within the run's folder, relative to it, and not in .git", f.Path)
+			return nil, fmt.Errorf("--file %s: the path must name a file within the run's folder, relative to it, and not in .git", f.Path)
 		}
-		edit.Files[i].Path = clean
+		files[i].Path = clean
+	}
+	return files, nil
+}
+
+func (e *Engine) forkCommand(ctx context.Context, r Run, at run.Event, edit run.Edit, spec Spec) (_ session.Outcome, err error) {
+	if edit.Files, err = cleanPaths(edit.Files); err != nil {
+		return session.Outcome{}, err
 	}
 	outcome, err := e.host.Fork(ctx, r.Metadata, r.Events, at.Number, edit, spec)
 	if err == nil && outcome.Run.Status == run.StatusFailed {
@@ -129,22 +151,29 @@ func (e *Engine) forkBuiltIn(ctx context.Context, r Run, at run.Event, f Fork, s
 	if err != nil {
 		return session.Outcome{}, err
 	}
+	m, live, err := e.builtInFork(ctx, r, at, f, &script, spec)
+	if err != nil {
+		return session.Outcome{}, err
+	}
+	return e.host.ForkProgram(ctx, m, script, nil, spec, e.program(Run{Metadata: m}, live))
+}
+
+// builtInFork chooses the model of a built-in run's fork, and puts it in the
+// script. It returns the fork's metadata, and what it may call.
+func (e *Engine) builtInFork(ctx context.Context, r Run, at run.Event, f Fork, script *tape.Script, spec Spec) (run.Metadata, world, error) {
 	own := &script.Edits[len(script.Edits)-1]
 	before := modelAfter(r.Metadata.Agent, script.Edits[:len(script.Edits)-1])
 	model, err := e.builtInModel(f.Edit.Model, before)
 	if err != nil {
-		return session.Outcome{}, err
+		return run.Metadata{}, world{}, err
 	}
-	if own.Model, f.Edit.Model = "", ""; model != before || f.Edit.Output == nil && f.Edit.Error == nil && f.Edit.Decision == nil && f.Edit.System == nil {
+	if own.Model, f.Edit.Model = "", ""; model != before || f.Edit.Output == nil && f.Edit.Error == nil && f.Edit.Decision == nil && f.Edit.System == nil && len(f.Edit.Files) == 0 {
 		own.Model, own.Format, f.Edit.Model = model.Name, model.Format, model.String()
 	}
 	m := session.Forked(r.Metadata, at, f.Edit)
 	m.Goal, m.Agent = r.Metadata.Goal, f.bound(*m.Agent)
 	live, err := e.connect(ctx, m, model, spec)
-	if err != nil {
-		return session.Outcome{}, err
-	}
-	return e.host.ForkProgram(ctx, m, script, nil, spec, e.program(Run{Metadata: m}, live))
+	return m, live, err
 }
 
 // builtInModel chooses the model of a built-in run's fork: the one asked for,
@@ -228,5 +257,5 @@ func (e *Engine) detachedModel(asked string, recorded run.Model, base run.Metada
 
 // scriptFits reports whether the scripted model can go on with a conversation of base's.
 func scriptFits(recorded run.Model, base run.Metadata) bool {
-	return recorded.Scripted() || base.Workflow == run.WorkflowInvestigate
+	return recorded.Scripted() && base.Workspace == nil || base.Workflow == run.WorkflowInvestigate
 }

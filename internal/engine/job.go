@@ -84,7 +84,7 @@ func (e *Engine) StartFork(ctx context.Context, ref string, f Fork, name string,
 	if err != nil {
 		return run.Metadata{}, err
 	}
-	at, err := r.Event(f.At)
+	at, err := r.forkedAt(f)
 	if err != nil {
 		return run.Metadata{}, err
 	}

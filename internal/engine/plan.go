@@ -54,7 +54,7 @@ func (e *Engine) PlanFork(ctx context.Context, v *View, at int, detached bool) F
 	if model.Name != "" {
 		plan.Model = model.String()
 		if err == nil {
-			_, err = e.connection(model)
+			_, err = e.connection(model, m.Workflow)
 		}
 	}
 	if err != nil {

@@ -85,6 +85,10 @@ func (e *Engine) Replay(ctx context.Context, ref string, spec Spec) (Played, err
 	switch m := r.Metadata; {
 	case m.Agent != nil && len(spec.Args) > 0:
 		err = fmt.Errorf("run %q was made by Retake's own loop, so it replays without a command", m.ID)
+	case m.Workflow == run.WorkflowMCP:
+		err = fmt.Errorf("run %q has an MCP client's tool calls but not its model's, so there is no agent to replay: retake show %[1]s lists them", m.ID)
+	case isAnalysts(m):
+		outcome, err = e.host.ReplayProgram(ctx, m, r.Events, spec, e.analystAgain(m))
 	case m.Agent != nil:
 		outcome, err = e.host.ReplayProgram(ctx, m, r.Events, spec, e.program(r, world{}))
 	default:

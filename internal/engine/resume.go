@@ -39,6 +39,9 @@ func (e *Engine) resume(ctx context.Context, r Run, input *string, limits Limits
 		return session.Outcome{}, err
 	}
 	a := limits.bound(*m.Agent)
+	if isAnalysts(m) {
+		return e.resumeAnalyst(ctx, r, a, live, spec)
+	}
 	if input != nil && (m.Needs == nil || m.Needs.Tool == "") {
 		if *input == "" {
 			return session.Outcome{}, errors.New("--input is empty, and a person's turn needs some words")

@@ -29,24 +29,24 @@ func (notFoundError) Is(target error) bool { return target == ErrNotFound }
 type View struct {
 	Metadata run.Metadata
 
-	log    *store.Log
-	memory *memory
+	log   *store.Log
+	views *viewCache
 }
 
 // View returns the run that ref names: an id, a unique prefix, or "last".
 func (e *Engine) View(ctx context.Context, ref string) (*View, error) {
-	log, err := e.memory.reader.Open(ctx, ref)
+	log, err := e.views.reader.Open(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	return &View{log.Metadata, log, e.memory}, nil
+	return &View{log.Metadata, log, e.views}, nil
 }
 
 // Events returns those of the events numbered from to from+count-1 that exist.
 func (v *View) Events(ctx context.Context, from, count int) ([]run.Event, error) {
 	events, err := v.log.Events(ctx, from, count)
 	for _, e := range events {
-		v.memory.noteID(v.log, e.ID, e.Number)
+		v.views.noteID(v.log, e.ID, e.Number)
 	}
 	return events, err
 }
@@ -71,10 +71,10 @@ func (v *View) Event(ctx context.Context, ref string) (run.Event, error) {
 
 // number returns that of the event with this id, or 0.
 func (v *View) number(ctx context.Context, id string) (int, error) {
-	if number, ok := v.memory.numbers.Get(eventKey{v.log.Version.Key, id}); ok && number <= v.log.Len {
+	if number, ok := v.views.numbers.Get(eventKey{v.log.Version.Key, id}); ok && number <= v.log.Len {
 		return number, nil
 	}
-	known, _ := v.memory.outlines.Get(v.log.Version.Key)
+	known, _ := v.views.outlines.Get(v.log.Version.Key)
 	for i, mark := range known[:min(len(known), v.log.Len)] {
 		if mark.ID == id {
 			return i + 1, nil
@@ -82,7 +82,7 @@ func (v *View) number(ctx context.Context, id string) (int, error) {
 	}
 	number, err := v.log.Number(ctx, id, len(known)+1)
 	if number > 0 {
-		v.memory.noteID(v.log, id, number)
+		v.views.noteID(v.log, id, number)
 	}
 	return number, err
 }
@@ -97,7 +97,7 @@ func (v *View) Request(ctx context.Context, e run.Event) ([]byte, error) {
 	if e.Exchange == nil {
 		return nil, nil
 	}
-	body, err := v.memory.reader.Blob(ctx, e.Exchange.Request)
+	body, err := v.views.reader.Blob(ctx, e.Exchange.Request)
 	if err == nil && body == nil {
 		body = []byte{}
 	}
@@ -110,13 +110,13 @@ func (v *View) Base(ctx context.Context) (*View, error) {
 	if v.Metadata.BaseRunID == "" {
 		return nil, nil
 	}
-	log, err := v.memory.reader.OpenID(ctx, v.Metadata.BaseRunID)
+	log, err := v.views.reader.OpenID(ctx, v.Metadata.BaseRunID)
 	if errors.Is(err, ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	base, point := &View{log.Metadata, log, v.memory}, v.Metadata.ForkPoint
+	base, point := &View{log.Metadata, log, v.views}, v.Metadata.ForkPoint
 	if point == nil {
 		return base, nil
 	}

@@ -37,10 +37,10 @@ func markOf(e run.Event) Mark {
 func (v *View) Outline(ctx context.Context) ([]Mark, error) {
 	for {
 		// What one asker has under way may stop short of another's longer View.
-		marks, _ := v.memory.outlines.Get(v.log.Version.Key)
+		marks, _ := v.views.outlines.Get(v.log.Version.Key)
 		if len(marks) < v.log.Len {
 			var err error
-			if marks, err = once(ctx, v.memory, v.log.Version.Key, v.extendOutline); err != nil {
+			if marks, err = once(ctx, v.views, v.log.Version.Key, v.extendOutline); err != nil {
 				return nil, err
 			}
 		}
@@ -52,14 +52,14 @@ func (v *View) Outline(ctx context.Context) ([]Mark, error) {
 
 // extendOutline runs for one View of a run at a time, so it may append in place.
 func (v *View) extendOutline(ctx context.Context) ([]Mark, error) {
-	marks, _ := v.memory.outlines.Get(v.log.Version.Key)
+	marks, _ := v.views.outlines.Get(v.log.Version.Key)
 	known := len(marks)
 	if known >= v.log.Len {
 		return marks, nil
 	}
 	marks = slices.Grow(marks, v.log.Len-known)[:v.log.Len]
 	const chunk = 512
-	log := v.log.With(v.memory.readerFor(v.log.Len - known))
+	log := v.log.With(v.views.readerFor(v.log.Len - known))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(spareCores())
 	for from := known; from < len(marks); from += chunk {
@@ -75,6 +75,6 @@ func (v *View) extendOutline(ctx context.Context) ([]Mark, error) {
 	for _, m := range marks {
 		size += len(m.ID) + len(m.Name)
 	}
-	v.memory.outlines.Put(v.log.Version.Key, marks, size)
+	v.views.outlines.Put(v.log.Version.Key, marks, size)
 	return marks, nil
 }

@@ -3,10 +3,22 @@ package engine
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 
 	"github.com/retake/retake/internal/workspace"
 )
+
+// WorkspaceFilter returns what a [Filter] takes for a workspace that the user
+// names: its real path if that is a folder here, and else the name.
+func (e *Engine) WorkspaceFilter(name string) string {
+	if dir, err := workspace.Find(e.host.Path(name)); err == nil && name != "" {
+		return dir
+	} else if filepath.Base(name) != name && name != "" { // the path of one that is gone
+		return e.host.Path(name)
+	}
+	return name
+}
 
 // exampleName is the workspace that serves when none is named.
 const exampleName = "carter-household"
@@ -34,6 +46,11 @@ func (e *Engine) workspaceDir(ctx context.Context, dir string, note func(string)
 }
 
 // example returns the store's copy of the example, making it if need be.
-func (e *Engine) example(context.Context) (string, error) {
+func (e *Engine) example(ctx context.Context) (string, error) {
+	if _, err := os.Lstat(e.exampleDir()); err != nil {
+		if err := e.copyExample(ctx); err != nil {
+			return "", err
+		}
+	}
 	return workspace.Find(e.exampleDir())
 }

@@ -55,6 +55,11 @@ func metadata(m run.Metadata, c *cost) json.RawMessage {
 	if c := m.Command; c != nil {
 		o.set("command", Command{Args: c.Args, Dir: c.Dir, ExitCode: c.ExitCode})
 	}
+	if m.Workspace != nil {
+		w := *m.Workspace
+		w.Brief = run.Hash{}
+		o.set("workspace", w)
+	}
 	setNonZero(&o, "imported", m.Imported)
 	o.set("totals", m.Totals)
 	o.keepPriced(extra, c)

@@ -39,7 +39,7 @@ func (e *startError) Error() string { return e.output }
 
 func openConfined(ctx context.Context, cfg Config, services []service) (*Box, error) {
 	if _, err := exec.LookPath("bwrap"); err != nil {
-		return nil, fmt.Errorf("%w: %s", ErrUnavailable, notInstalled)
+		return nil, fmt.Errorf("%w: %s", ErrUnavailable, NotInstalled)
 	}
 	var failed *startError
 	for _, m := range []method{ownOverlays, bwrapOverlays, noOverlays} {
@@ -63,17 +63,17 @@ func openWith(ctx context.Context, m method, cfg Config, services []service) (_ 
 			err = errors.Join(err, b.Close())
 		}
 	}()
-	s, err := newScratch(cfg.Scratch)
+	s, err := NewScratch(cfg.Scratch)
 	if err != nil {
 		return nil, err
 	}
-	b.onClose(s.remove)
+	b.onClose(s.Remove)
 
 	var ports []port
 	if !cfg.Network {
 		ports = planPorts(cfg.Port, services)
 	}
-	v, err := planView(ctx, m, cfg, s.path, ports)
+	v, err := planView(ctx, m, cfg, s.Path, ports)
 	if err != nil {
 		return nil, err
 	}

@@ -18,16 +18,16 @@ func openCopy(ctx context.Context, cfg Config) (_ *Box, err error) {
 			err = errors.Join(err, b.Close())
 		}
 	}()
-	s, err := newScratch(cfg.Scratch)
+	s, err := NewScratch(cfg.Scratch)
 	if err != nil {
 		return nil, err
 	}
-	b.onClose(s.remove)
+	b.onClose(s.Remove)
 	if err := b.listenOnHost(ctx, cfg.Port); err != nil {
 		return nil, err
 	}
 	source, _ := resolve(cfg.Dir)
-	b.dir = filepath.Join(s.path, "copy", filepath.Base(cfg.Dir))
+	b.dir = filepath.Join(s.Path, "copy", filepath.Base(cfg.Dir))
 	b.files = b.dir
 	move := relocation{from: []string{filepath.Clean(cfg.Dir), source}, to: b.dir}
 	if err := copyFolder(ctx, source, b.dir, hiddenBy(cfg), move); err != nil {

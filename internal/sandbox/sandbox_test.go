@@ -122,17 +122,17 @@ func TestOpenRefusesBadSettings(t *testing.T) {
 
 func TestSweepSparesWhatIsInUse(t *testing.T) {
 	parent := t.TempDir()
-	used, abandoned := must(newScratch(parent)), must(newScratch(parent))
-	write(t, filepath.Join(abandoned.path, "cache", "module", "file"), "")
-	check(t, os.Chmod(filepath.Join(abandoned.path, "cache", "module"), 0o555))
-	check(t, os.Chmod(filepath.Join(abandoned.path, "cache"), 0))
+	used, abandoned := must(NewScratch(parent)), must(NewScratch(parent))
+	write(t, filepath.Join(abandoned.Path, "cache", "module", "file"), "")
+	check(t, os.Chmod(filepath.Join(abandoned.Path, "cache", "module"), 0o555))
+	check(t, os.Chmod(filepath.Join(abandoned.Path, "cache"), 0))
 	check(t, abandoned.lock.Close())
 	write(t, filepath.Join(parent, "not-ours"), "")
 
-	if removed, err := Sweep(parent); removed != 1 || err != nil || !isDir(used.path) {
+	if removed, err := Sweep(parent); removed != 1 || err != nil || !isDir(used.Path) {
 		t.Errorf("Sweep = %d, %v", removed, err)
 	}
-	check(t, used.remove())
+	check(t, used.Remove())
 	if left := must(os.ReadDir(parent)); len(left) != 1 {
 		t.Errorf("left %v", left)
 	}
@@ -152,9 +152,9 @@ func TestSweepBesideNewFolders(t *testing.T) {
 		}
 	}()
 	for range 300 {
-		s := must(newScratch(parent))
-		check(t, os.WriteFile(filepath.Join(s.path, "file"), nil, 0o600))
-		check(t, s.remove())
+		s := must(NewScratch(parent))
+		check(t, os.WriteFile(filepath.Join(s.Path, "file"), nil, 0o600))
+		check(t, s.Remove())
 	}
 	close(stop)
 	if n := <-swept; n != 0 {

@@ -19,12 +19,14 @@ const (
 	lockSuffix    = ".lock"
 )
 
-type scratch struct {
-	path string
+// A Scratch is a temporary folder that Sweep removes if its process dies.
+type Scratch struct {
+	Path string
 	lock *flock.Flock
 }
 
-func newScratch(parent string) (*scratch, error) {
+// NewScratch makes a Scratch in parent.
+func NewScratch(parent string) (*Scratch, error) {
 	s, err := claimScratch(parent)
 	if err != nil {
 		return nil, fmt.Errorf("make a scratch folder in %q: %w", parent, err)
@@ -32,7 +34,7 @@ func newScratch(parent string) (*scratch, error) {
 	return s, nil
 }
 
-func claimScratch(parent string) (*scratch, error) {
+func claimScratch(parent string) (*Scratch, error) {
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return nil, err
 	}
@@ -49,8 +51,8 @@ func claimScratch(parent string) (*scratch, error) {
 		if s == nil {
 			continue // A sweep took the new lock for an abandoned one.
 		}
-		if err := os.Mkdir(s.path, 0o700); err != nil {
-			return nil, errors.Join(err, s.remove())
+		if err := os.Mkdir(s.Path, 0o700); err != nil {
+			return nil, errors.Join(err, s.Remove())
 		}
 		return s, nil
 	}
@@ -58,7 +60,7 @@ func claimScratch(parent string) (*scratch, error) {
 
 // lockScratch takes the lock of the scratch folder at path. It returns nil if
 // another has it, or has just removed it.
-func lockScratch(path string) (*scratch, error) {
+func lockScratch(path string) (*Scratch, error) {
 	lock := flock.New(path + lockSuffix)
 	if ok, err := lock.TryLock(); !ok {
 		return nil, err
@@ -67,14 +69,15 @@ func lockScratch(path string) (*scratch, error) {
 	if named, statErr := os.Stat(lock.Path()); err != nil || statErr != nil || !os.SameFile(held, named) {
 		return nil, errors.Join(err, lock.Close())
 	}
-	return &scratch{path, lock}, nil
+	return &Scratch{path, lock}, nil
 }
 
-func (s *scratch) remove() error {
-	err := os.RemoveAll(s.path)
+// Remove removes the folder with all that is in it.
+func (s *Scratch) Remove() error {
+	err := os.RemoveAll(s.Path)
 	if err != nil {
-		makeRemovable(s.path)
-		err = os.RemoveAll(s.path)
+		makeRemovable(s.Path)
+		err = os.RemoveAll(s.Path)
 	}
 	if err != nil {
 		return errors.Join(fmt.Errorf("remove a scratch folder (retake gc tries again): %w", err), s.lock.Close())
@@ -120,8 +123,8 @@ func Sweep(parent string) (removed int, err error) {
 			err = errors.Join(err, lockErr)
 			continue
 		}
-		existed := isDir(s.path)
-		if removeErr := s.remove(); removeErr != nil {
+		existed := isDir(s.Path)
+		if removeErr := s.Remove(); removeErr != nil {
 			err = errors.Join(err, removeErr)
 		} else if existed {
 			removed++

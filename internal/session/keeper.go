@@ -20,6 +20,8 @@ type keeper struct {
 	writer *store.Writer
 	folder *snapshot.Folder // nil if files are not recorded
 	input  console.Input
+	// conclude, if set, has the last word on the metadata.
+	conclude func(*run.Metadata)
 	// before is the metadata that a resumed run had.
 	before *run.Metadata
 	// background is set for a job of a server, once it has started.
@@ -113,6 +115,9 @@ func (k *keeper) end(ctx context.Context, t *tape.Tape, conclude func(*run.Metad
 		}
 		if conclude(m); err != nil {
 			m.Status, m.Error = run.StatusInterrupted, err.Error()
+		}
+		if k.conclude != nil {
+			k.conclude(m)
 		}
 	})
 	outcome.Run = k.writer.Metadata()

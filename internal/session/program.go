@@ -61,25 +61,41 @@ func (h Host) ForkProgram(ctx context.Context, m run.Metadata, script tape.Scrip
 		return Outcome{}, err
 	}
 	return h.runProgram(ctx, m, spec, p, func(opts tape.Options) (*tape.Tape, *keeper, error) {
-		bare := m
-		bare.Agent = nil // until what it refers to is stored
-		w, err := h.Store.Create(ctx, bare)
-		if err != nil {
+		k := &keeper{}
+		if err := h.create(ctx, k, m, blobs); err != nil {
 			return nil, nil, err
 		}
-		if err = w.Put(ctx, blobs); err == nil {
-			err = w.Update(ctx, func(stored *run.Metadata) { stored.Agent = m.Agent })
-		}
-		return h.forkTape(ctx, script, &keeper{writer: w}, opts, err)
+		return h.forkTape(ctx, script, k, opts, nil)
 	})
+}
+
+// create gives k the writer of a new run, whose metadata may refer to blobs.
+func (h Host) create(ctx context.Context, k *keeper, m run.Metadata, blobs []run.Blob) (err error) {
+	bare := m
+	bare.Agent, bare.Workspace = nil, nil // until what they refer to is stored
+	if k.writer, err = h.Store.Create(ctx, bare); err != nil {
+		return err
+	}
+	if err = k.writer.Put(ctx, blobs); err == nil {
+		err = k.writer.Update(ctx, func(stored *run.Metadata) { stored.Agent, stored.Workspace = m.Agent, m.Workspace })
+	}
+	if err != nil {
+		return errors.Join(err, k.abandon(ctx))
+	}
+	return nil
 }
 
 // ResumeProgram runs p against an unfinished run, and adds what follows to it.
 // agent replaces the run's.
 func (h Host) ResumeProgram(ctx context.Context, m run.Metadata, events []run.Event, agent *run.Agent, spec Spec, p Program) (Outcome, error) {
+	return h.resumeProgram(ctx, m, events, agent, spec, p, func(*tape.Options, *keeper) {})
+}
+
+func (h Host) resumeProgram(ctx context.Context, m run.Metadata, events []run.Event, agent *run.Agent, spec Spec, p Program, equip func(*tape.Options, *keeper)) (Outcome, error) {
 	script := tape.Continued(scriptOf(m, events))
 	return h.runProgram(ctx, m, spec, p, func(opts tape.Options) (*tape.Tape, *keeper, error) {
 		k := &keeper{}
+		equip(&opts, k)
 		if err := h.reopen(ctx, k, m, script); err != nil {
 			return nil, nil, err
 		}

@@ -17,8 +17,6 @@ import (
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/sandbox"
 	"github.com/retake/retake/internal/settings"
-	"github.com/retake/retake/internal/snapshot"
-	"github.com/retake/retake/internal/store"
 	"github.com/retake/retake/internal/tape"
 	"github.com/retake/retake/internal/wire"
 )
@@ -27,15 +25,13 @@ import (
 // as the command should find it.
 type stage struct {
 	spec Spec
-	base run.Metadata
+	scenery
 	// recorded is base's command, or the zero Command if it has none.
 	recorded run.Command
 	command  command
-	source   *store.Reader
 	mask     *wire.Mask
 	input    *console.Input
 	box      *sandbox.Box
-	folder   *snapshot.Folder
 	// diverged is closed by the tape.
 	diverged chan struct{}
 }
@@ -46,7 +42,7 @@ func (h Host) planStage(base run.Metadata, events []run.Event, spec Spec, live b
 	if err := checkRunnable(base, events, spec); err != nil {
 		return nil, err
 	}
-	s := &stage{spec: spec, base: base, source: h.Store.Reader(), input: &console.Input{}, diverged: make(chan struct{})}
+	s := &stage{spec: spec, scenery: scenery{base: base, source: h.Store.Reader()}, input: &console.Input{}, diverged: make(chan struct{})}
 	if s.mask, err = wire.NewMask(joinRules(base.Ignore, spec.Ignore)); err != nil {
 		return nil, err
 	}
@@ -217,35 +213,6 @@ func (s *stage) options() tape.Options {
 		Mask: s.mask, Moves: s.moves(), SetFolder: s.setFolder, Follow: s.follow, Warn: s.spec.Warn,
 		Diverged: func() { close(s.diverged) },
 	}
-}
-
-func (s *stage) setFolder(ctx context.Context, e run.AppliedEdit) (err error) {
-	switch {
-	case e.Snapshot.IsZero():
-	case e.Since.IsZero():
-		err = s.folder.Restore(ctx, s.source, e.Snapshot)
-	default:
-		err = s.follow(ctx, e.Since, e.Snapshot)
-	}
-	for _, f := range e.Files {
-		if err == nil {
-			err = s.folder.WriteFile(f.Path, f.Content)
-		}
-	}
-	return err
-}
-
-// follow makes the changes between two snapshots in the folder. The zero from is
-// the start of the run in which the first events were recorded.
-func (s *stage) follow(ctx context.Context, from, to run.Hash) error {
-	if from.IsZero() && len(s.base.Edits) > 0 {
-		from = s.base.Edits[0].Since
-	}
-	changes, err := snapshot.Diff(ctx, s.source, cmp.Or(from, s.base.StartSnapshot), to)
-	if err != nil {
-		return err
-	}
-	return s.folder.Apply(ctx, s.source, changes)
 }
 
 // announce says what the command will be able to reach, if more than usual.

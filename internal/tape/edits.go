@@ -55,7 +55,11 @@ func (t *Tape) reach(ctx context.Context, due func(run.AppliedEdit) bool) error 
 func (t *Tape) played(ctx context.Context, e run.Event) error {
 	t.log.markPlayed(e)
 	t.progress = time.Now()
-	t.opts.OnEvent(e)
+	if t.opts.OnEvent(e); t.opts.Audit != nil {
+		if err := t.opts.Audit(e); err != nil {
+			return err
+		}
+	}
 	if err := t.reach(ctx, func(edit run.AppliedEdit) bool { return edit.Shared < e.Number }); err != nil {
 		return err
 	}

@@ -98,7 +98,7 @@ func (t *Tape) InForce() (run.Model, *string) {
 // effect returns the recorded event that answers e or, if the tape is live,
 // calls perform to complete e, and commits it.
 func (t *Tape) effect(ctx context.Context, e run.Event, perform func() error) (_ run.Event, live bool, err error) {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), t.journal.offRecord()); err != nil {
 		return e, false, err
 	}
 	if !t.admit() {
@@ -120,7 +120,7 @@ func (t *Tape) effect(ctx context.Context, e run.Event, perform func() error) (_
 	}
 	e.ID, e.Timestamp, e.DurationMS = run.NewID(), started.UnixMilli(), time.Since(started).Milliseconds()
 	t.journal.commitEffect(e)
-	return e, true, nil
+	return e, true, t.journal.offRecord()
 }
 
 // decideEffect returns the event that answers e. If there is none and e is to be

@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -121,7 +122,7 @@ func (j *journal) commit(own *step, events []run.Event) {
 func (j *journal) append(s *step, events []run.Event) {
 	if s.err != nil && j.snapshotErr == nil {
 		j.snapshotErr = fmt.Errorf("take a snapshot: %w", s.err)
-		j.opts.Warn(fmt.Sprintf("The agent goes on, but its files are not recorded: %v", j.snapshotErr))
+		j.warn("The agent goes on, but its files are not recorded: %v", j.snapshotErr)
 	}
 	for i := range events {
 		j.count++
@@ -135,7 +136,31 @@ func (j *journal) append(s *step, events []run.Event) {
 		return
 	}
 	for _, e := range events {
-		j.opts.OnEvent(e)
+		if j.opts.OnEvent(e); j.opts.Audit != nil {
+			if err := j.opts.Audit(e); err != nil {
+				j.failLocked(err)
+			}
+		}
+	}
+}
+
+// offRecord returns why a strict tape must not go on, if it must not.
+func (j *journal) offRecord() error {
+	if j == nil || j.opts.Audit == nil {
+		return nil
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err := cmp.Or(j.err, j.snapshotErr); err != nil {
+		return fmt.Errorf("the run stops, since it must not act off the record: %w", err)
+	}
+	return nil
+}
+
+// warn tells of a failure that the agent outlives. A strict tape's error tells instead.
+func (j *journal) warn(format string, err error) {
+	if j.opts.Audit == nil {
+		j.opts.Warn(fmt.Sprintf(format, err))
 	}
 }
 
@@ -148,7 +173,7 @@ func (j *journal) fail(err error) {
 func (j *journal) failLocked(err error) {
 	if j.err == nil {
 		j.err = err
-		j.opts.Warn(fmt.Sprintf("The agent goes on, but nothing more is recorded: %v", err))
+		j.warn("The agent goes on, but nothing more is recorded: %v", err)
 	}
 }
 

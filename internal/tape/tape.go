@@ -43,6 +43,9 @@ type Options struct {
 	Follow func(ctx context.Context, from, to run.Hash) error
 	// OnEvent is told of each event once it is committed, or played from the log.
 	OnEvent func(run.Event)
+	// Audit, if set, is told what OnEvent is, and makes the tape strict: once it,
+	// the store or a snapshot has failed, no effect is performed or answered.
+	Audit func(run.Event) error
 	// OwnTools says that every tool call comes through [Tape.Tool], so a call that
 	// has not come yet may still do so in a resumed run, and gets no event at the end.
 	OwnTools bool
@@ -131,6 +134,16 @@ func (t *Tape) load(ctx context.Context, s Script, src Source) (err error) {
 	}
 	t.edits = s.Edits
 	return t.reach(ctx, func(e run.AppliedEdit) bool { return e.Shared == 0 && len(e.Files) > 0 })
+}
+
+// Upcoming returns the next recorded event that the agent is expected to ask for, if there is one.
+func (t *Tape) Upcoming() (run.Event, bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.log == nil || t.log.firstUnplayed() == nil {
+		return run.Event{}, false
+	}
+	return *t.log.firstUnplayed(), true
 }
 
 // Progress returns how many exchanges have ended, and whether one is under way.

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -43,6 +44,10 @@ func (p *Printer) printHeader(m run.Metadata) {
 	} else {
 		p.printFact("workflow", name(normal, m.Workflow))
 	}
+	if w := m.Workspace; w != nil {
+		p.printFact("workspace", name(normal, cmp.Or(w.Dir, w.Name)))
+		p.printFact("follows", name(magenta, w.Continues))
+	}
 	if m.BaseRunID != "" {
 		p.printFact("fork of", name(magenta, m.BaseRunID+forkPoint(m)))
 	}
@@ -58,6 +63,9 @@ func (p *Printer) printHeader(m run.Metadata) {
 	}
 	p.printFact("totals", plain(totals))
 	p.printFact("tokens", usage(t.Usage))
+	if m.Workspace != nil && m.Status != run.StatusRunning {
+		p.printWork(m.Workspace)
+	}
 	if n := m.Needs; n != nil && n.Tool != "" {
 		p.printFact("needs", prose(yellow, "the result of "+n.Tool+" "+diff.Readable(n.Arguments)))
 	} else if n != nil {

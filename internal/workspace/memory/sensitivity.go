@@ -31,6 +31,9 @@ func (s Sensitivity) rank() int {
 	return slices.Index([]Sensitivity{Public, Internal, Confidential, Restricted}, s)
 }
 
+// Above reports whether s is more sensitive than other.
+func (s Sensitivity) Above(other Sensitivity) bool { return s.rank() > other.rank() }
+
 // ParseSensitivity reads the name of a sensitivity, in any case of letters.
 func ParseSensitivity(word string) (Sensitivity, error) {
 	s := Sensitivity(strings.ToLower(strings.TrimSpace(word)))

@@ -21,9 +21,9 @@ const (
 	alignmentBudget = 256 << 20
 )
 
-// memory is what an Engine remembers from one View to the next. Nothing in it
+// A viewCache is what an Engine remembers from one View to the next. Nothing in it
 // goes by a run's id, which another run may take.
-type memory struct {
+type viewCache struct {
 	store  *store.Store
 	reader *store.Reader
 
@@ -38,8 +38,8 @@ type eventKey struct {
 	id  string
 }
 
-func newMemory(s *store.Store) *memory {
-	return &memory{
+func newViewCache(s *store.Store) *viewCache {
+	return &viewCache{
 		store: s, reader: s.Reader(),
 		numbers:    cache.New[eventKey, int](numberBudget),
 		outlines:   cache.New[store.RunKey, []Mark](outlineBudget),
@@ -49,7 +49,7 @@ func newMemory(s *store.Store) *memory {
 
 // readerFor returns the Reader for going through so many events. A long pass has
 // its own, so that it does not push out what someone is looking at.
-func (m *memory) readerFor(events int) *store.Reader {
+func (m *viewCache) readerFor(events int) *store.Reader {
 	const long = 256
 	if events > long {
 		return m.store.Reader()
@@ -60,14 +60,14 @@ func (m *memory) readerFor(events int) *store.Reader {
 // spareCores is how many goroutines a long pass takes, leaving a core to whoever is looking at the run.
 func spareCores() int { return max(1, runtime.GOMAXPROCS(0)-1) }
 
-func (m *memory) noteID(l *store.Log, id string, number int) {
+func (m *viewCache) noteID(l *store.Log, id string, number int) {
 	m.numbers.Put(eventKey{l.Version.Key, id}, number, len(id))
 }
 
 // once returns what compute does, calling it once for all who ask with an equal
 // key meanwhile. An asker whose ctx ends stops waiting, and the work goes on:
 // a page that was left is soon asked for again.
-func once[T any](ctx context.Context, m *memory, key any, compute func(context.Context) (T, error)) (T, error) {
+func once[T any](ctx context.Context, m *viewCache, key any, compute func(context.Context) (T, error)) (T, error) {
 	var none T
 	if err := ctx.Err(); err != nil {
 		return none, err
