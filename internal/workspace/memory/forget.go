@@ -3,8 +3,8 @@ package memory
 import (
 	"fmt"
 	"os"
-	"path"
 	"slices"
+	"strings"
 )
 
 // Forget removes the memory at a place in all from the workspace at root, whose
@@ -43,17 +43,6 @@ func Forget(root *os.Root, all []Memory, at int) (mended []string, err error) {
 	return mended, nil
 }
 
-// Paths returns where the memory's file is, and would be at each other stage.
-func (m Memory) Paths() []string {
-	paths := []string{m.Path}
-	for _, s := range stages() {
-		if file := path.Join(s.folder(), path.Base(m.Path)); file != m.Path {
-			paths = append(paths, file)
-		}
-	}
-	return paths
-}
-
 // Claims returns the memory's claim, and those that reviews have corrected.
 func (m Memory) Claims() []string {
 	claims := []string{m.Claim}
@@ -61,4 +50,21 @@ func (m Memory) Claims() []string {
 		claims = with(claims, r.Was)
 	}
 	return without(claims, "")
+}
+
+// Tracer returns a function that reports whether a text holds one of the
+// memory's claims, however it is wrapped, or escaped for JSON or YAML.
+func (m Memory) Tracer() func(text string) bool {
+	unescape := strings.NewReplacer(`\n`, " ", `\t`, " ", `\u0026`, "&", `\u003c`, "<", `\u003e`, ">", `\`, "", "''", "'")
+	plain := func(text string) string {
+		return strings.ToLower(strings.Join(strings.Fields(unescape.Replace(text)), " "))
+	}
+	claims := m.Claims()
+	for i, claim := range claims {
+		claims[i] = strings.TrimSuffix(plain(claim), ".")
+	}
+	return func(text string) bool {
+		text = plain(text)
+		return slices.ContainsFunc(claims, func(claim string) bool { return claim != "" && strings.Contains(text, claim) })
+	}
 }
