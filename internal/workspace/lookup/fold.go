@@ -91,18 +91,18 @@ func asciiPrefix(text []byte) int {
 
 // toLower copies text with ASCII's capitals made small, eight bytes at a time.
 func toLower(to, text []byte) {
-	for len(text) >= 8 && len(to) >= 8 {
-		w := binary.LittleEndian.Uint64(text)
+	at, n := 0, len(text)
+	for to = to[:n]; at <= n-8; at += 8 {
+		w := binary.LittleEndian.Uint64(text[at : at+8 : n])
 		low := w &^ highs
 		capitals := (low + (0x80-'A')*ones) &^ (low + (0x7f-'Z')*ones) &^ w & highs
-		binary.LittleEndian.PutUint64(to, w|capitals>>2)
-		to, text = to[8:], text[8:]
+		binary.LittleEndian.PutUint64(to[at:at+8:n], w|capitals>>2)
 	}
-	for i, c := range text {
+	for i, c := range text[at:] {
 		if isUpper(c) {
 			c += 'a' - 'A'
 		}
-		to[i] = c
+		to[at+i] = c
 	}
 }
 
@@ -149,68 +149,6 @@ func dropAfterDigit(text []byte, sign byte, judge func(rest []byte) (keep, drop 
 			copied = at
 		}
 	}
-}
-
-// word returns the bounds of the first word at or after an offset; they are equal if there is none.
-func (f *folded) word(from int) (start, end int) {
-	for start = from; start < len(f.lower) && !inWord(f.lower[start]); {
-		start++
-	}
-	for end = start; end < len(f.lower) && inWord(f.lower[end]); {
-		end++
-	}
-	return start, end
-}
-
-// hump reports whether a capital at an offset follows a small letter.
-func (f *folded) hump(at int) bool { return isUpper(f.cased[at]) && isLower(f.cased[at-1]) }
-
-// maxSuffix bounds what may follow a stem, so that a long run of letters costs no more than its length.
-const maxSuffix = 16
-
-// match returns where the word at start ends if it has the stem, and else -1.
-func (f *folded) match(s stem, start int) int {
-	if !bytes.HasPrefix(f.lower[start:], s.text) {
-		return -1
-	}
-	for end := start + len(s.text); end-start <= len(s.text)+maxSuffix; end++ {
-		last := end == len(f.lower) || !inWord(f.lower[end])
-		if (last || f.hump(end)) && s.fits(f.lower[start:end]) {
-			return end
-		}
-		if last {
-			break
-		}
-	}
-	return -1
-}
-
-// find returns the first offset from the given one at which a term starts, or -1.
-func (f *folded) find(t term, from int) int {
-	for {
-		i := bytes.Index(f.lower[from:], t[0].text)
-		if i < 0 {
-			return -1
-		}
-		start := from + i
-		if (start == 0 || !inWord(f.lower[start-1]) || f.hump(start)) && f.has(t, start) {
-			return start
-		}
-		from = start + 1
-	}
-}
-
-// has reports whether a term's words follow each other from start. They may wrap onto another line.
-func (f *folded) has(t term, start int) bool {
-	for _, s := range t {
-		for start < len(f.lower) && !inWord(f.lower[start]) {
-			start++
-		}
-		if start = f.match(s, start); start < 0 {
-			return false
-		}
-	}
-	return true
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }

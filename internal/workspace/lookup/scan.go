@@ -15,7 +15,7 @@ type Scanner struct {
 	found []line // of the file at hand
 
 	files []file
-	lines int   // of all the texts
+	lines int   // of all the texts, with each path as one more
 	holds []int // by term, the lines that have it
 }
 
@@ -42,6 +42,7 @@ func (s *Scanner) Scan(path string, text []byte) {
 	lower := s.text.lower
 	for i, t := range s.query.terms {
 		s.next[i] = s.text.find(t, 0)
+		s.holds[i] += int(name >> i & 1)
 	}
 	s.found = s.found[:0]
 	passed, offset := 0, 0 // the lines before the offset
@@ -61,7 +62,7 @@ func (s *Scanner) Scan(path string, text []byte) {
 		}
 		s.found = append(s.found, l)
 	}
-	s.lines += passed + bytes.Count(lower[offset:], []byte{'\n'})
+	s.lines += 1 + passed + bytes.Count(lower[offset:], []byte{'\n'})
 	if len(s.found) == 0 && name != 0 && len(text) > 0 {
 		s.found = append(s.found, line{number: 1}) // stands for a file that only its name recommends
 	}

@@ -16,11 +16,6 @@ func (s stem) equal(other stem) bool {
 	return s.silentE == other.silentE && bytes.Equal(s.text, other.text)
 }
 
-// fits reports whether a folded word has this stem.
-func (s stem) fits(word []byte) bool {
-	return bytes.HasPrefix(word, s.text) && s.equal(stemOf(word))
-}
-
 // shortest is the least that a stem keeps of a word.
 const shortest = 3
 
@@ -28,7 +23,7 @@ const shortest = 3
 func stemOf(word []byte) stem {
 	cut := func(suffix string, keep int, notAfter string) bool {
 		n := len(word) - len(suffix)
-		if n < keep || string(word[n:]) != suffix || strings.IndexByte(notAfter, word[n-1]) >= 0 {
+		if n < keep || word[n] != suffix[0] || string(word[n:]) != suffix || strings.IndexByte(notAfter, word[n-1]) >= 0 {
 			return false
 		}
 		word = word[:n]
