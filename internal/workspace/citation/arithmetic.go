@@ -145,7 +145,7 @@ func (a *arithmetic) yields(f fact) bool {
 	}
 	// There are many results, so that one is often near by chance.
 	tolerance := roundingError / 5
-	if f.hedge != exact || f.kind == percent {
+	if f.hedge() != exact || f.kind == percent {
 		tolerance = roundingError
 	}
 	if slices.ContainsFunc(a.cited, func(s fact) bool { return equal(f.value, s.value) && (f.kind == s.kind || s.kind == number) }) {
@@ -158,14 +158,14 @@ func (a *arithmetic) yields(f fact) bool {
 // plausible reports whether a hedged figure can stand beside its rivals: there
 // are none, one is near, or it may be a total of several.
 func plausible(f fact, rivals []fact) bool {
-	below := 0
+	below, how := 0, f.hedge()
 	for _, s := range rivals {
-		if f.hedge == approximate && math.Abs(f.value-s.value) <= estimateError*s.value {
+		if how == approximate && math.Abs(f.value-s.value) <= estimateError*s.value {
 			return true
 		}
 		if s.value < f.value {
 			below++
 		}
 	}
-	return len(rivals) == 0 || f.hedge == calculated && below >= 2
+	return len(rivals) == 0 || how == calculated && below >= 2
 }

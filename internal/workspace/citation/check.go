@@ -20,7 +20,7 @@ const (
 	// that all of a text's claims do. Beyond them a citation is Unconfirmed.
 	MaxFacts    = 100
 	MaxPassage  = 256 << 10
-	MaxCompared = 16 << 20
+	MaxCompared = 4 << 20
 )
 
 // Check returns a verdict on each citation in text, in order. It reads each

@@ -70,6 +70,7 @@ func sentences(prose string) []string {
 	var (
 		all         []string
 		start, line int
+		wordless    int // the sentence has no word before this
 		quoted      = quotations(prose)
 	)
 	for i := 0; i < len(prose); i++ {
@@ -90,10 +91,10 @@ func sentences(prose string) []string {
 			line = i + 1
 		}
 		if end > 0 && (len(quoted) == 0 || i < quoted[0].start || end > quoted[0].end) {
-			if hasWords(prose[start:end]) {
+			if hasWords(prose[wordless:end]) {
 				all, start = append(all, prose[start:end]), end
 			}
-			i = end - 1
+			i, wordless = end-1, end
 		}
 	}
 	if rest := prose[start:]; strings.TrimSpace(rest) != "" {
@@ -118,7 +119,7 @@ func fullStop(prose string, at int) (end int, ends bool) {
 	case len(rest) == len(prose[end:]), strings.HasPrefix(prose[at:], ".."):
 		return end, false
 	}
-	return end, prose[at] != '.' || !syntax.abbreviation.MatchString(prose[max(0, at-longestAbbreviation):at])
+	return end, prose[at] != '.' || !syntax.abbreviation.MatchString(last(prose[:at], longestAbbreviation))
 }
 
 // endsLine reports whether the break after line parts two statements, as in a

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 )
 
 // A date has 0 for a year or day that was not given.
@@ -58,8 +59,14 @@ var clockForm = sync.OnceValue(func() *regexp.Regexp {
 func takeDates(text []byte) []fact {
 	var facts []fact
 	original := string(text)
+	nearDigits := around(original, func(word string) bool { return isDigit(word[0]) })
+	nearMonths := around(original, func(word string) bool { return monthOf(word) > 0 })
 	for _, form := range dateForms() {
-		for _, m := range form.FindAllSubmatchIndex(text, -1) {
+		stretches := nearDigits
+		if strings.Contains(form.String(), "jan") {
+			stretches = nearMonths
+		}
+		for _, m := range findIn(form, text, stretches) {
 			part := func(name string) string { return group(original, m, form.SubexpIndex(name)) }
 			dates := readDate(part)
 			verb := part("month") == "may" && part("year") == ""
@@ -75,7 +82,7 @@ func takeDates(text []byte) []fact {
 			blank(text[m[0]:m[1]])
 		}
 	}
-	for _, m := range clockForm().FindAllSubmatchIndex(text, -1) {
+	for _, m := range findIn(clockForm(), text, nearDigits) {
 		hour, _ := strconv.Atoi(group(original, m, 1))
 		minute, _ := strconv.Atoi(group(original, m, 2))
 		facts = append(facts, fact{kind: clock, text: original[m[0]:m[1]], value: float64(hour%12*60 + minute)})
@@ -106,7 +113,17 @@ func monthNumber(text string) int {
 	if n, err := strconv.Atoi(text); err == nil || text == "" {
 		return n
 	}
-	return 1 + slices.IndexFunc(strings.Split(monthNames, "|"), func(name string) bool { return strings.EqualFold(name[:3], text[:3]) })
+	return monthOf(text)
+}
+
+// monthOf returns the month that word names or abbreviates, or 0.
+func monthOf(word string) int {
+	for m := time.January; m <= time.December && len(word) >= 3; m++ {
+		if name := m.String(); len(word) <= len(name) && strings.EqualFold(name[:len(word)], word) {
+			return int(m)
+		}
+	}
+	return 0
 }
 
 func dayNumber(text string) int {

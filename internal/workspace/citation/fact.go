@@ -26,14 +26,14 @@ type fact struct {
 	text string // as written
 	// value is a figure's size, or a clock's minutes after twelve. other is a
 	// second reading, as a million is of the 1 in "1-2 million", or 0.
-	value, other float64
-	step         float64 // what a figure may have been rounded to
-	currency     rune    // '$', '€', '£' or '¥', if it is known
-	dates        []date  // a day's readings
-	spelled      bool
-	ordinal      bool
-	loose        bool // it may be no such thing: a part of a name, or a fraction and not a day
-	hedge        hedge
+	value, other  float64
+	step          float64 // what a figure may have been rounded to
+	currency      rune    // '$', '€', '£' or '¥', if it is known
+	dates         []date  // a day's readings
+	spelled       bool
+	ordinal       bool
+	loose         bool   // it may be no such thing: a part of a name, or a fraction and not a day
+	before, after string // what stands beside a figure in digits
 }
 
 func (f fact) isFigure() bool { return f.kind <= percent }
@@ -51,6 +51,51 @@ func scan(text string) []fact {
 	facts := takeDates(rest)
 	facts = append(facts, takeFigures(rest)...)
 	return append(facts, spelledFigures(string(rest))...)
+}
+
+// around returns the stretches of text that lie within a few words of a word
+// for which key is true. Running a pattern only there is many times faster.
+func around(text string, key func(lower string) bool) []span {
+	const reach = 3
+	var (
+		all    []span
+		starts [reach + 1]int // of this word and those before it
+		left   int            // how many more words the last stretch takes
+	)
+	isLetter := func(i int) bool {
+		return i < len(text) && (isDigit(text[i]) || 'a' <= text[i]|0x20 && text[i]|0x20 <= 'z')
+	}
+	for start, end := 0, 0; start < len(text); start = end + 1 {
+		for end = start; isLetter(end); {
+			end++
+		}
+		if end == start {
+			continue
+		}
+		copy(starts[:], starts[1:])
+		starts[reach] = start
+		if key(strings.ToLower(text[start:end])) {
+			if len(all) == 0 || all[len(all)-1].end < starts[0] {
+				all = append(all, span{start: starts[0]})
+			}
+			left = reach + 1
+		}
+		if left > 0 {
+			all[len(all)-1].end, left = end, left-1
+		}
+	}
+	return all
+}
+
+// findIn returns the matches of form within some stretches of text.
+func findIn(form *regexp.Regexp, text []byte, stretches []span) [][]int {
+	var all [][]int
+	for _, s := range stretches {
+		for _, m := range form.FindAllSubmatchIndex(text[s.start:s.end], -1) {
+			all = append(all, shift(m, s.start))
+		}
+	}
+	return all
 }
 
 // stated returns what a part of a claim states.

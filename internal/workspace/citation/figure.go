@@ -19,8 +19,11 @@ const (
 	calculated
 )
 
-// nearby is how many bytes on either side of a figure can qualify it.
-const nearby = 48
+// How many bytes before a figure can qualify it with words, and with a symbol or prefix.
+const nearby, longestSymbol = 48, 7
+
+// last returns the last n bytes of text.
+func last(text string, n int) string { return text[max(0, len(text)-n):] }
 
 type figurePatterns struct {
 	digits, grouped, european, currency, unit, plan, identifier, label, name, approximate, calculated *regexp.Regexp
@@ -58,8 +61,8 @@ func takeFigures(rest []byte) []fact {
 		if at.start < done {
 			continue
 		}
-		before, digits := text[max(0, at.start-nearby):at.start], text[at.start:at.end]
-		symbol := syntax.currency.FindString(before)
+		before, digits := last(text[:at.start], nearby), text[at.start:at.end]
+		symbol := syntax.currency.FindString(last(before, longestSymbol))
 		unit := syntax.unit.FindStringSubmatch(text[at.end:])
 		if symbol == "" && unit[3] == "" && unit[4] == "" {
 			// In JSON, a value is never a name.
@@ -68,7 +71,7 @@ func takeFigures(rest []byte) []fact {
 				continue
 			}
 			enumerates := len(digits) == 1 && strings.HasPrefix(text[at.end:], ") ") && strings.HasSuffix(strings.TrimSuffix(before, " ("), ":")
-			if enumerates || syntax.identifier.MatchString(before) || syntax.label.MatchString(before) {
+			if enumerates || syntax.identifier.MatchString(last(before, longestSymbol)) || syntax.label.MatchString(last(before, nearby/2)) {
 				continue
 			}
 		}
@@ -83,11 +86,11 @@ func takeFigures(rest []byte) []fact {
 			f.loose = len(digits) > 2 && syntax.name.MatchString(before) || unicode.IsUpper(after) ||
 				len(digits) == 1 && after == ')' && strings.HasSuffix(before, "(")
 		}
-		f.hedge = syntax.hedge(strings.TrimSuffix(before, symbol), text[end:min(len(text), end+nearby/2)])
+		f.before, f.after = strings.TrimSuffix(before, symbol), text[end:min(len(text), end+nearby/2)]
 		if len(facts) > 0 && slices.Contains([]string{"-", "–", " to ", " and ", " or "}, text[done:max(done, at.start-len(symbol))]) {
 			first := &facts[len(facts)-1]
 			first.other = first.value * scale(unit[1]+unit[2])
-			f.hedge = max(f.hedge, first.hedge)
+			f.before = first.before
 		}
 		facts, done = append(facts, f), end
 		blank(rest[at.start:end])
@@ -102,7 +105,7 @@ func (p figurePatterns) digitRuns(text string) []span {
 	for _, m := range p.digits.FindAllStringIndex(text, -1) {
 		run := text[m[0]:m[1]]
 		if p.grouped.MatchString(run) || p.european.MatchString(run) || strings.HasPrefix(text[m[1]:], "%") ||
-			p.currency.MatchString(text[max(0, m[0]-nearby):m[0]]) {
+			p.currency.MatchString(last(text[:m[0]], longestSymbol)) {
 			all = append(all, span{m[0], m[1]})
 			continue
 		}
@@ -149,7 +152,8 @@ func (p figurePatterns) readFigure(symbol, digits string, unit []string) fact {
 	return f
 }
 
-func (p figurePatterns) hedge(before, after string) hedge {
+func (f fact) hedge() hedge {
+	p, before, after := figureSyntax(), f.before, f.after
 	switch {
 	case p.calculated.MatchString(before) || p.calculated.MatchString(after):
 		return calculated

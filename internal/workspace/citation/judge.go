@@ -124,7 +124,7 @@ func (j judgement) weigh(f fact, p part) verdict {
 	count := f.kind == number && f.value <= largestCount
 	switch {
 	case j.whole.headed(f),
-		rivals == nil && j.whole.lines.has(f) && !j.borrowed(f, p),
+		j.whole.lines.has(f) && j.excused(f, p, rivals),
 		rivals == nil && f.loose && (line > 0 || count),
 		count && f.spelled && (rivals == nil || f.value == 1):
 		return verdict{status: OK}
@@ -134,7 +134,7 @@ func (j judgement) weigh(f fact, p part) verdict {
 		return unconfirmed("is not in these lines, and another of the claim's citations is broken")
 	case f.isFigure() && j.sums().yields(f):
 		return unconfirmed("is not in the cited lines, but can be computed or rounded from them")
-	case f.isFigure() && f.hedge != exact && plausible(f, rivals):
+	case f.isFigure() && f.hedge() != exact && plausible(f, rivals):
 		return unconfirmed("is an estimate or a total that is not in the cited lines")
 	case rivals != nil:
 	case (f.kind == day || f.kind == year) && (line > 0 || p.implies(f)):
@@ -168,9 +168,14 @@ func (p part) rivals(f fact) []fact {
 	return rivals
 }
 
-// borrowed reports whether another clause states f too, and so has cited it
-// for itself, while p's lines support nothing that p states.
-func (j judgement) borrowed(f fact, p part) bool {
+// excused reports whether f may rest on another clause's citation. It may not
+// if p's own lines say otherwise, or if they support nothing that p states
+// and the other clause has cited f for itself.
+func (j judgement) excused(f fact, p part, rivals []fact) bool {
+	supported := slices.ContainsFunc(p.facts, p.lines.has)
+	if rivals != nil {
+		return supported && f.kind == day // lines often have a date in passing
+	}
 	times := func(facts []fact) (n int) {
 		for _, g := range facts {
 			if g.text == f.text {
@@ -179,7 +184,7 @@ func (j judgement) borrowed(f fact, p part) bool {
 		}
 		return n
 	}
-	return f.isFigure() && times(j.whole.facts) > times(p.facts) && !slices.ContainsFunc(p.facts, p.lines.has)
+	return supported || !f.isFigure() || times(j.whole.facts) == times(p.facts)
 }
 
 // headed reports whether f is the date or title of one of the cited files.

@@ -46,7 +46,7 @@ func parseClaims(text string) []claim {
 		case b.kind == item:
 			parts = joinUncited(sentences(prose))
 		case b.kind == paragraph && len(brackets) > 0 && !hasWords(prose):
-			parts[0] = uncited + prose // as below a block quotation
+			parts[0] = uncited + " " + prose // as below a block quotation
 		case b.kind == paragraph:
 			parts = sentences(prose)
 		}

@@ -26,12 +26,15 @@ var spelledForm = sync.OnceValue(func() *regexp.Regexp {
 // spelledFigures returns the figures that text has in words, such as "fifteen hundred".
 func spelledFigures(text string) []fact {
 	var facts []fact
-	for _, m := range spelledForm().FindAllStringSubmatch(text, -1) {
-		f := fact{text: m[0], value: spelledValue(m[1]), spelled: true}
-		if m[2] != "" {
+	nearNumbers := around(text, func(word string) bool {
+		return scale(word) > 1 || strings.Contains("|"+smallNames+"|"+tenNames+"|", "|"+word+"|")
+	})
+	for _, m := range findIn(spelledForm(), []byte(text), nearNumbers) {
+		f := fact{text: group(text, m, 0), value: spelledValue(group(text, m, 1)), spelled: true}
+		if group(text, m, 2) != "" {
 			f.kind = percent
-		} else if m[3] != "" {
-			f.kind, f.currency = money, currencyOf(m[3])
+		} else if name := group(text, m, 3); name != "" {
+			f.kind, f.currency = money, currencyOf(name)
 		}
 		facts = append(facts, f)
 	}

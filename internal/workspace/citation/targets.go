@@ -81,18 +81,24 @@ func (p targetPatterns) findLines(text string) []int {
 		if m == nil {
 			return nil
 		}
-		for i := range m {
-			if m[i] >= 0 {
-				m[i] += at
-			}
-		}
+		m = shift(m, at)
 		const longestExtension = 9
 		if after := group(text, m, 3); after == "" || after == "," || after == ")" ||
-			p.extension.MatchString(text[max(0, m[0]-longestExtension):m[0]]) {
+			p.extension.MatchString(last(text[:m[0]], longestExtension)) {
 			return m
 		}
 		at = m[6]
 	}
+}
+
+// shift moves the offsets of a match.
+func shift(m []int, by int) []int {
+	for i := range m {
+		if m[i] >= 0 {
+			m[i] += by
+		}
+	}
+	return m
 }
 
 // group returns the nth group of the match m in text, or "".
