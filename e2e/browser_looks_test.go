@@ -59,17 +59,24 @@ func TestBrowserPagesPassAxeInBothThemes(t *testing.T) {
 	tour(newDesk(t), 1440, (*browsertest.Page).Audit)
 }
 
+const phoneWidth = 390
+
+// wantNarrow fails the test if the page is too wide for a phone.
+func wantNarrow(t *testing.T, p *browsertest.Page) {
+	t.Helper()
+	// Code and tables may scroll in boxes of their own. The page's frame may not, nor hide what does not fit.
+	wide := browsertest.Eval[[]string](p, `[
+		...[...document.querySelectorAll("html, body, main, .bar, .summary, #events, #inspector, .tabs, .content, dialog")].filter((e) => e.scrollWidth > e.clientWidth + 1),
+		...[...document.querySelectorAll("html, button, input, select, textarea, .button, .popup")].filter((e) => e.checkVisibility() && e.getBoundingClientRect().right > %s + 1),
+	].map((e) => e.cloneNode().outerHTML.slice(0, 100) + " " + e.scrollWidth)`, phoneWidth)
+	if len(wide) > 0 {
+		t.Errorf("%s is too wide in %q", p.Address(), wide)
+	}
+}
+
 func TestBrowserPagesFitAPhone(t *testing.T) {
-	const width = 390
-	tour(newDesk(t), width, func(p *browsertest.Page) {
-		// Code and tables may scroll in boxes of their own. The page's frame may not, nor hide what does not fit.
-		wide := browsertest.Eval[[]string](p, `[
-			...[...document.querySelectorAll("html, body, main, .bar, .summary, #events, #inspector, .tabs, .content, dialog")].filter((e) => e.scrollWidth > e.clientWidth + 1),
-			...[...document.querySelectorAll("html, button, input, select, textarea, .button, .popup")].filter((e) => e.checkVisibility() && e.getBoundingClientRect().right > %s + 1),
-		].map((e) => e.cloneNode().outerHTML.slice(0, 100) + " " + e.scrollWidth)`, width)
-		if len(wide) > 0 {
-			t.Errorf("%s is too wide in %q", p.Address(), wide)
-		}
+	tour(newDesk(t), phoneWidth, func(p *browsertest.Page) {
+		wantNarrow(t, p)
 		if address := p.Address(); strings.HasSuffix(address, "mugs") || strings.HasSuffix(address, "demo-fork") || strings.HasSuffix(address, "teapot?event=1") {
 			p.Audit() // where a phone's layout differs most
 		}

@@ -37,17 +37,18 @@ type serveOptions struct {
 func serveFlags(c *cobra.Command, o *serveOptions) {
 	c.Flags().StringVar(&o.Addr, "addr", "", "listen at `HOST:PORT` (default 127.0.0.1 and $PORT, or 3000); port 0 takes a free one")
 	c.Flags().StringArrayVar(&o.Hosts, "host", nil, "also answer to this host `NAME`, as behind a reverse proxy; may be repeated (also $RETAKE_HOSTS)")
-	c.Flags().BoolVar(&o.ReadOnly, "read-only", false, "allow no fork, resumption or cancellation")
+	c.Flags().BoolVar(&o.ReadOnly, "read-only", false, "allow no fork, resumption, cancellation, question or review")
 	c.Flags().BoolVar(&o.noOpen, "no-open", false, "do not open a browser")
 }
 
 func (a *app) serve() *cobra.Command {
 	var o serveOptions
 	c := &cobra.Command{
-		Use:   "serve [--addr HOST:PORT] [--read-only]",
+		Use:   "serve [--addr HOST:PORT] [--read-only] [--workspace DIR]",
 		Short: "Read, fork and compare runs in the browser",
 		Long: `Serve the debugger and its JSON API until Ctrl-C, which also interrupts the forks
 that were started there. If RUNS_DIR names a folder, its JSON runs are taken in first.
+Workspaces in the current folder, and those of the store's runs, have pages too.
 
 A server that other machines can reach needs --read-only, or RETAKE_TOKEN set to a
 secret that its users must give. It never runs a wrapped command: forks are detached.`,
@@ -65,12 +66,16 @@ secret that its users must give. It never runs a wrapped command: forks are deta
 		}),
 	}
 	serveFlags(c, &o)
+	c.Flags().StringArrayVar(&o.Workspaces, "workspace", nil, "also offer the workspace in `DIR`; may be repeated")
 	return c
 }
 
 // listen opens the port that the flags and settings choose.
 func (a *app) listen(e *engine.Engine, o serveOptions) (*web.Server, error) {
 	if _, err := e.Prices(); err != nil {
+		return nil, err
+	}
+	if err := e.Workspaces(o.Workspaces).Check(); err != nil {
 		return nil, err
 	}
 	settings, config := e.Serving(), o.Config

@@ -15,6 +15,7 @@ import (
 	"github.com/retake/retake/internal/engine"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/runjson"
+	"github.com/retake/retake/internal/web/page"
 )
 
 // api serves the routes under /api.
@@ -22,6 +23,7 @@ type api struct {
 	engine *engine.Engine
 	// commands is set if a wrapped command may run again.
 	readOnly, commands bool
+	options            page.Options
 	closing            <-chan struct{}
 	log                func(string)
 }
@@ -47,6 +49,9 @@ func (a *api) register(mux *http.ServeMux) {
 		"/{id}/stream":                         {get: a.stream},
 	} {
 		mux.Handle("/api/runs"+path, a.route(m))
+	}
+	for path, m := range a.workspaceRoutes() {
+		mux.Handle("/api/workspaces"+path, a.route(m))
 	}
 	unknown := func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusNotFound, fmt.Sprintf("the API has no route %.200q: docs/api.md lists them, and /api/runs the runs", r.URL.Path))

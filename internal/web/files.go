@@ -25,6 +25,19 @@ type entry struct {
 	Target string `json:"target,omitempty"`
 }
 
+func entryOf(e run.Entry) entry {
+	kind := map[run.Kind]string{run.KindFile: "file", run.KindDir: "folder", run.KindLink: "link"}[e.Kind]
+	return entry{e.Name, kind, fmt.Sprintf("%03o", e.Mode.Perm()), e.Size, e.Target}
+}
+
+func entriesOf(tree []run.Entry) []entry {
+	entries := make([]entry, len(tree))
+	for i, e := range tree {
+		entries[i] = entryOf(e)
+	}
+	return entries
+}
+
 type change struct {
 	Path   string      `json:"path"`
 	Status diff.Status `json:"status"`
@@ -65,11 +78,7 @@ func (a *api) folder(w http.ResponseWriter, r *http.Request, v *engine.View, eve
 	if err != nil {
 		return err
 	}
-	kinds := map[run.Kind]string{run.KindFile: "file", run.KindDir: "folder", run.KindLink: "link"}
-	out := folder{Path: path, Entries: make([]entry, len(tree)), Changes: make([]change, len(changes))}
-	for i, e := range tree {
-		out.Entries[i] = entry{e.Name, kinds[e.Kind], fmt.Sprintf("%03o", e.Mode.Perm()), e.Size, e.Target}
-	}
+	out := folder{Path: path, Entries: entriesOf(tree), Changes: make([]change, len(changes))}
 	for i, c := range changes {
 		out.Changes[i] = change{c.Path, diff.StatusOf(c)}
 	}

@@ -47,13 +47,15 @@ type resumeRequest struct {
 	Command   []string `json:"command"`
 }
 
+const needsAt = `"at" must be the number or the id of the event to edit`
+
 func (q forkRequest) fork() (engine.Fork, error) {
 	f := engine.Fork{
 		At: textOf(q.At), Detached: q.Detached, Lenient: q.Lenient, Tools: strings.TrimSpace(textOf(q.Tools)),
 		Edit: run.Edit{Output: q.Output, Error: q.Error, Decision: q.Decision, Model: strings.TrimSpace(q.Model), System: q.System},
 	}
-	if f.At == "" || strings.ContainsAny(string(q.At[:1]), "[{tf") {
-		return f, badRequest(`"at" must be the number or the id of the event to edit`)
+	if f.At == "" && len(q.Files) == 0 || f.At != "" && strings.ContainsAny(string(q.At[:1]), "[{tf") {
+		return f, badRequest(needsAt)
 	}
 	err := cmp.Or(
 		checkSize("output", q.Output), checkSize("error", q.Error), checkSize("decision", q.Decision), checkSize("system", q.System),
@@ -131,7 +133,10 @@ func (a *api) plan(w http.ResponseWriter, r *http.Request, v *engine.View) error
 			return err
 		}
 	}
-	plan := a.engine.PlanFork(r.Context(), v, at.Number, detached || a.mustDetach(v.Metadata))
+	return a.replyPlan(w, a.engine.PlanFork(r.Context(), v, at.Number, detached || a.mustDetach(v.Metadata)))
+}
+
+func (a *api) replyPlan(w http.ResponseWriter, plan engine.ForkPlan) error {
 	if a.readOnly { // and a visitor is not told which keys are set
 		plan.Model, plan.Obstacle = "", "this server is read-only"
 	}
@@ -156,6 +161,9 @@ func (a *api) fork(w http.ResponseWriter, r *http.Request) error {
 	base, err := a.engine.View(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
+	}
+	if f.At == "" && (f.Detached || !engine.EditsFiles(base.Metadata)) {
+		return badRequest(needsAt)
 	}
 	if a.mustDetach(base.Metadata) {
 		if f.Detached = true; len(f.Edit.Files) > 0 {

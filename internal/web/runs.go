@@ -54,6 +54,13 @@ func (a *api) list(w http.ResponseWriter, r *http.Request) error {
 	if filter.Status != "" && !slices.Contains(statuses, filter.Status) {
 		return badRequest("status is one of %v, not %.40q", statuses, filter.Status)
 	}
+	if key := q.Get("workspace"); key != "" {
+		known, err := a.options.Workspaces.Find(r.Context(), key)
+		if err != nil {
+			return err
+		}
+		filter.Workspace = known.Dir
+	}
 	offset, badOffset := number("offset", q.Get("offset"), 0, 0, maxPlace)
 	limit, badLimit := number("limit", q.Get("limit"), defaultLimit, 1, maxLimit)
 	if err := cmp.Or(badOffset, badLimit); err != nil {

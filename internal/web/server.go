@@ -38,6 +38,8 @@ type Config struct {
 	// Token, if set, is asked of every user.
 	Token    string
 	ReadOnly bool
+	// Workspaces are folders to offer, beside those that the engine finds.
+	Workspaces []string
 	// Log is told of faults, from any goroutine.
 	Log func(string)
 }
@@ -126,8 +128,12 @@ func (s *Server) Serve(ctx context.Context, e *engine.Engine) error {
 // handler puts the routes behind the guard. Streams end once closing is closed.
 func (s *Server) handler(e *engine.Engine, closing <-chan struct{}) http.Handler {
 	commands := !s.Shared() && !s.config.ReadOnly
-	pages := page.New(e, page.Options{ReadOnly: s.config.ReadOnly, Commands: commands})
-	a := &api{engine: e, readOnly: s.config.ReadOnly, commands: commands, closing: closing, log: s.config.Log}
+	options := page.Options{
+		ReadOnly: s.config.ReadOnly, Commands: commands,
+		Public: s.config.ReadOnly && s.config.Token == "", Workspaces: e.Workspaces(s.config.Workspaces),
+	}
+	pages := page.New(e, options)
+	a := &api{engine: e, readOnly: s.config.ReadOnly, commands: commands, options: options, closing: closing, log: s.config.Log}
 	routes := http.NewServeMux()
 	pages.Register(routes)
 	a.register(routes)

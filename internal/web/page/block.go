@@ -27,6 +27,8 @@ type block struct {
 	// Remark is Retake's own words.
 	Remark string
 	Rest   *rest
+	// Quotes are the lines that it cites, in an offline file.
+	Quotes []quote
 }
 
 // rest is what a block leaves out of a long text.
@@ -174,7 +176,11 @@ func (p *panel) blocks(content []wire.Block) []block {
 		box := block{Kind: b.Type}
 		switch b.Type {
 		case wire.BlockText:
-			blocks = append(blocks, p.prose(b.Text)...)
+			if p.view.Metadata.Workspace != nil && b.Text != "" {
+				blocks = append(blocks, p.cite(p.citer(""), "", b.Text))
+			} else {
+				blocks = append(blocks, p.prose(b.Text)...)
+			}
 			continue
 		case wire.BlockImage:
 			box = block{Body: markup.Image(b.Source)}

@@ -13,7 +13,7 @@ import (
 // has what each model call adds, and not what that repeats, so it grows as the
 // runs' new content does.
 func Export(ctx context.Context, w io.Writer, e *engine.Engine, a, b *engine.View) (err error) {
-	s := &scene{Pages: New(e, Options{ReadOnly: true}), fork: a, offline: true, shown: map[shownKey]*link{}}
+	s := &scene{Pages: New(e, Options{ReadOnly: true, Workspaces: e.Workspaces(nil)}), fork: a, offline: true, shown: map[shownKey]*link{}}
 	sides := []side{""}
 	if b != nil {
 		s.base, s.fork, sides = a, b, []side{sideBase, sideFork}

@@ -16,6 +16,7 @@ import (
 	"github.com/retake/retake/internal/snapshot"
 	"github.com/retake/retake/internal/units"
 	"github.com/retake/retake/internal/web/markup"
+	"github.com/retake/retake/internal/workspace"
 )
 
 const (
@@ -33,6 +34,8 @@ type filesTab struct {
 	Changes     []fileChange
 	MoreChanges int
 	Top         bool
+	// Recorded is set for a snapshot, and not for a workspace as it is now.
+	Recorded bool
 
 	// Crumbs leads from the top folder to the open path.
 	Crumbs      []link
@@ -55,6 +58,9 @@ type openFile struct {
 	Source, Edit string
 	Change       *change
 	Content      block
+	// Views are other ways to see it, and Notice a warning about the lines that were asked for.
+	Views  []link
+	Notice string
 }
 
 func (p *panel) files(ctx context.Context, open string) (*filesTab, error) {
@@ -66,7 +72,7 @@ func (p *panel) files(ctx context.Context, open string) (*filesTab, error) {
 	if err != nil {
 		return nil, err
 	}
-	tab := &filesTab{Top: open == ""}
+	tab := &filesTab{Top: open == "", Recorded: true}
 	if tab.Top {
 		tab.MoreChanges = max(0, len(changes)-maxChanges)
 		if tab.Changes, err = p.fileChanges(ctx, changes, func(path string) string { return p.at.on("", path).part("file-diff") }); err != nil {
@@ -77,32 +83,39 @@ func (p *panel) files(ctx context.Context, open string) (*filesTab, error) {
 		tab.Remark = "This file holds what each step changed. An archive holds the whole folder."
 		return tab, nil
 	}
-	tab.Crumbs = []link{{"folder", p.at.on(tabFiles, "").query()}}
+	address := func(path string) string { return p.at.on(tabFiles, path).query() }
 	found, err := p.engine.Entry(ctx, folder.After, open)
 	if errors.Is(err, engine.ErrNotFound) {
-		tab.Remark = "The folder has no " + gist(open) + " at this event."
+		tab.Crumbs, tab.Remark = crumbs("folder", "", address), "The folder has no "+gist(open)+" at this event."
 		return tab, nil
 	} else if err != nil {
 		return nil, err
 	}
-	for end := range len(open) + 1 {
-		if open != "" && (end == len(open) || open[end] == '/') {
-			tab.Crumbs = append(tab.Crumbs, link{gist(path.Base(open[:end])), p.at.on(tabFiles, open[:end]).query()})
-		}
+	if tab.Crumbs = crumbs("folder", open, address); found.Kind != run.KindDir {
+		tab.File, err = p.openFile(ctx, open, found, changes)
+		return tab, err
 	}
-	if found.Kind == run.KindDir {
-		return tab, p.listFolder(ctx, tab, open, found, changes)
-	}
-	tab.File, err = p.openFile(ctx, open, found, changes)
+	tree, err := p.engine.Tree(ctx, found)
+	prefix := strings.TrimPrefix(open+"/", "/")
+	tab.list(tree, prefix, address, touchedBelow(prefix, changes))
 	return tab, err
 }
 
-func (p *panel) listFolder(ctx context.Context, tab *filesTab, at string, folder run.Entry, changes []snapshot.Change) error {
-	tree, err := p.engine.Tree(ctx, folder)
-	if err != nil {
-		return err
+// crumbs leads from the top folder to a path.
+func crumbs(top, open string, address func(path string) string) []link {
+	const longest = 4096
+	links := []link{{top, address("")}}
+	for end := range min(len(open), longest) + 1 {
+		if open != "" && (end == len(open) || open[end] == '/') {
+			links = append(links, link{gist(path.Base(open[:end])), address(open[:end])})
+		}
 	}
-	prefix, touched := strings.TrimPrefix(at+"/", "/"), map[string]diff.Status{}
+	return links
+}
+
+// touchedBelow tells which entries of a folder have changed, or hold something that has.
+func touchedBelow(prefix string, changes []snapshot.Change) map[string]diff.Status {
+	touched := map[string]diff.Status{}
 	for _, c := range changes {
 		if below, ok := strings.CutPrefix(c.Path, prefix); ok {
 			name, _, deeper := strings.Cut(below, "/")
@@ -113,11 +126,16 @@ func (p *panel) listFolder(ctx context.Context, tab *filesTab, at string, folder
 			}
 		}
 	}
+	return touched
+}
+
+// list shows the entries of the folder whose paths start with prefix.
+func (tab *filesTab) list(tree []run.Entry, prefix string, address func(path string) string, touched map[string]diff.Status) {
 	tree = slices.Clone(tree)
 	slices.SortStableFunc(tree, func(a, b run.Entry) int { return cmp.Compare(rank(a), rank(b)) })
 	tab.MoreEntries = max(0, len(tree)-maxEntries)
 	for _, e := range tree[:len(tree)-tab.MoreEntries] {
-		row := entry{Name: gist(e.Name), Address: p.at.on(tabFiles, prefix+e.Name).query(), Folder: e.Kind == run.KindDir, Status: touched[e.Name]}
+		row := entry{Name: gist(e.Name), Address: address(prefix + e.Name), Folder: e.Kind == run.KindDir, Status: touched[e.Name]}
 		switch e.Kind {
 		case run.KindFile:
 			row.Detail = units.Size(e.Size)
@@ -129,7 +147,6 @@ func (p *panel) listFolder(ctx context.Context, tab *filesTab, at string, folder
 	if len(tree) == 0 {
 		tab.Remark = "The folder is empty."
 	}
-	return nil
 }
 
 // rank puts folders first.
@@ -153,9 +170,15 @@ func (p *panel) openFile(ctx context.Context, name string, e run.Entry, changes 
 		return nil, err
 	}
 	text, isText := asText(data)
+	citable, isCitable := "", false
+	if p.view.Metadata.Workspace != nil {
+		citable, isCitable = workspace.Text(data)
+	}
 	switch picture, isPicture := markup.Picture(data); {
 	case isPicture:
 		f.Content = block{Body: picture}
+	case isCitable:
+		p.citer(name).file(f, name, citable, p.place.lines)
 	case !isText:
 		f.Content = block{Remark: "The file is not text."}
 	case text == "":
@@ -168,7 +191,8 @@ func (p *panel) openFile(ctx context.Context, name string, e run.Entry, changes 
 	}
 	if i := slices.IndexFunc(changes, func(c snapshot.Change) bool { return c.Path == name }); i >= 0 && changes[i].Old != nil {
 		c, err := p.diffOf(ctx, changes[i])
-		return &openFile{f.Size, f.Source, f.Edit, &c, f.Content}, err
+		f.Change = &c
+		return f, err
 	}
 	return f, nil
 }

@@ -27,6 +27,8 @@ type forkForm struct {
 	// Edits is what the text box sets: output, decision, system or file.
 	Edits, Label string
 	Path         string
+	// FromStart offers to change the file before the run's first event.
+	FromStart bool
 	// Recorded is the value to start from, as a JSON string: HTML would not keep its line ends.
 	Recorded string
 	Value    string
@@ -76,7 +78,8 @@ func (p *panel) forkable() bool {
 }
 
 func (p *panel) canEditFiles() bool {
-	return p.forkable() && p.options.Commands && engine.CommandOf(p.view.Metadata) != nil
+	m := p.view.Metadata
+	return p.forkable() && (engine.EditsFiles(m) || p.options.Commands && engine.CommandOf(m) != nil)
 }
 
 func (p *panel) forkForm(ctx context.Context, file string) (*forkForm, error) {
@@ -95,7 +98,7 @@ func (p *panel) forkForm(ctx context.Context, file string) (*forkForm, error) {
 	}
 	switch {
 	case file != "":
-		if f.Own == nil || f.Own.Command == nil {
+		if f.FromStart = engine.EditsFiles(p.view.Metadata); !p.canEditFiles() || f.Own == nil {
 			return &forkForm{Remark: "A changed file needs the run's command to read it, and this server does not run that."}, nil
 		}
 		if err := p.editFile(ctx, f, file); err != nil || f.Remark != "" {
@@ -147,6 +150,9 @@ func (p *panel) unfit(file string) string {
 // editFile starts a form from a file as the fork would find it.
 func (p *panel) editFile(ctx context.Context, f *forkForm, name string) error {
 	f.Edits, f.Label, f.Path = "file", gist(name)+", just before this step", name
+	if f.FromStart {
+		f.Label = gist(name)
+	}
 	folder, err := p.view.Folder(ctx, p.event)
 	if err != nil {
 		return err

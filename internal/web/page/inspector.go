@@ -37,7 +37,7 @@ type choice struct {
 }
 
 func (s *scene) inspector(ctx context.Context, on side, e run.Event, tab string) (_ *inspector, err error) {
-	p := s.panel(on, e)
+	p := s.panel(ctx, on, e)
 	in := &inspector{Card: s.card(on, e), Ref: p.at.event, Run: p.view.Metadata.ID, Close: s.place.top().query(), Tabs: s.tabs(on, e)}
 	if in.Close == "" {
 		in.Close = "?"
@@ -114,7 +114,7 @@ func (s *scene) sides(ctx context.Context, on side, e run.Event, tab string) ([]
 			}
 		}
 		if len(twin) > 0 {
-			c.Address = s.place.at(to, twin[0]).on(tab, s.place.path).query()
+			c.Address = s.place.at(to, twin[0]).on(tab, s.place.path).query("lines", s.place.lines)
 		}
 		sides = append(sides, c)
 	}

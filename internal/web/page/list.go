@@ -23,9 +23,11 @@ const (
 type list struct {
 	engine.Listing
 	Search, Model, Since, Until string
-	Status                      run.Status
-	Statuses                    []run.Status
-	Filtered                    bool
+	// Workspace is a workspace's key.
+	Workspace string
+	Status    run.Status
+	Statuses  []run.Status
+	Filtered  bool
 	// Problem says what is wrong with the filter.
 	Problem string
 	Rows    []listRow
@@ -41,6 +43,8 @@ type listRow struct {
 	Hit     *engine.Hit
 	// Open leads to the run, at the hit if it has one.
 	Open string
+	// Workspace and Continues are set for a run in a workspace, and for a follow-up.
+	Workspace, Continues *link
 }
 
 func (p *Pages) listPage(r *http.Request) (document, error) {
@@ -61,13 +65,18 @@ func (p *Pages) list(r *http.Request) (l list, err error) {
 	q := r.URL.Query()
 	l = list{
 		Search: strings.TrimSpace(q.Get("search")), Status: run.Status(q.Get("status")), Model: q.Get("model"), Since: q.Get("since"), Until: q.Get("until"),
-		Statuses: run.Statuses(),
+		Workspace: q.Get("workspace"), Statuses: run.Statuses(),
 	}
 	filter := engine.Filter{Search: l.Search, Status: l.Status, Model: l.Model}
 	if err := filter.SetPeriod(l.Since, l.Until, time.Now()); err != nil {
 		l.Problem = sentence(err.Error())
 	} else if l.Status != "" && !slices.Contains(l.Statuses, l.Status) {
 		l.Problem = sentence(fmt.Sprintf("%q is not a status", l.Status))
+	} else if l.Workspace != "" {
+		w, err := p.options.Workspaces.Find(r.Context(), l.Workspace)
+		if filter.Workspace = w.Dir; err != nil {
+			l.Problem = sentence(err.Error())
+		}
 	}
 	if l.Filtered = filter != (engine.Filter{}); l.Problem != "" {
 		return l, nil
@@ -78,7 +87,7 @@ func (p *Pages) list(r *http.Request) (l list, err error) {
 	}
 	l.Rows = p.listRows(r.Context(), l.Listing)
 	page := func(offset string) string {
-		return "/" + query("search", l.Search, "status", string(l.Status), "model", l.Model, "since", l.Since, "until", l.Until, "offset", offset)
+		return "/" + query("search", l.Search, "status", string(l.Status), "model", l.Model, "since", l.Since, "until", l.Until, "workspace", l.Workspace, "offset", offset)
 	}
 	if offset > 0 {
 		l.Newest = page("")
@@ -98,6 +107,10 @@ func (p *Pages) listRows(ctx context.Context, listing engine.Listing) []listRow 
 			at = at.at("", run.Event{ID: r.Hit.EventID, Number: r.Hit.Event})
 		}
 		rows[i] = listRow{runFacts: p.facts(ctx, r.Metadata), Depth: min(r.Depth, maxIndent), Context: r.Context, Hit: r.Hit, Open: at.address()}
+	}
+	if slices.ContainsFunc(listing.Runs, func(r engine.Listed) bool { return r.Metadata.Workspace != nil }) {
+		known, _ := p.options.Workspaces.List(ctx) // the rows then go without links
+		linkWorkspaces(rows, listing.Runs, known)
 	}
 	return rows
 }

@@ -22,6 +22,8 @@ type overview struct {
 	// Extras are the short values in imported metadata, such as a benchmark's reward.
 	Extras  []string
 	Offline bool
+	// Workspace and Continues are set for a run in a workspace, and for a follow-up.
+	Workspace, Continues *link
 	// Part is its own address, and API that of its run.
 	Part, API string
 	// Live are the runs to follow.
@@ -70,7 +72,8 @@ type ending struct {
 	Progress *progress
 	Resume   *resumeForm
 	// Needs says what the run waits for.
-	Needs *needs
+	Needs      *needs
+	Conclusion *conclusion
 }
 
 type needs struct {
@@ -91,6 +94,10 @@ type progress struct {
 func (s *scene) overview(ctx context.Context, near spot) (o *overview, err error) {
 	m, top := s.fork.Metadata, s.place.top()
 	o = &overview{runFacts: s.facts(ctx, m), Extras: extras(m), Offline: s.offline, Part: top.part("overview"), API: apiAddress(m.ID), Ending: s.ending()}
+	o.Workspace, o.Continues = s.origin(ctx)
+	if o.Ending.Conclusion, err = s.conclusion(ctx); err != nil {
+		return nil, err
+	}
 	if !s.offline {
 		if err := s.addActions(ctx, o); err != nil {
 			return nil, err

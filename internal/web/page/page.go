@@ -1,5 +1,5 @@
 // Package page renders the debugger: the list of runs, a run, a comparison of
-// two, and the same as one offline file.
+// two, the same as one offline file, and the workspaces with their memory.
 //
 // A page arrives whole for what is on the screen, and leaves the rest as parts:
 // elements with a data-part address, which the script swaps for the HTML there
@@ -14,6 +14,7 @@ import (
 	"net/http"
 
 	"github.com/retake/retake/internal/engine"
+	"github.com/retake/retake/internal/workspace/memory"
 )
 
 // Options say what the server allows, so that pages offer no more.
@@ -21,6 +22,17 @@ type Options struct {
 	ReadOnly bool
 	// Commands is set if a wrapped command may be run again.
 	Commands bool
+	// Public is set if anyone may read, with no token.
+	Public     bool
+	Workspaces *engine.Workspaces
+}
+
+// MostSensitive returns the highest sensitivity of memory that a workspace's pages show.
+func (o Options) MostSensitive() memory.Sensitivity {
+	if o.Public {
+		return memory.DefaultMax
+	}
+	return memory.Restricted
 }
 
 // Pages serves the pages of one engine's store.
@@ -37,6 +49,9 @@ func (p *Pages) Register(mux *http.ServeMux) {
 	mux.HandleFunc("GET /{$}", p.whole(p.listPage))
 	mux.HandleFunc("GET /runs/{id}", p.whole(p.scenePage))
 	mux.HandleFunc("GET /compare", p.compare)
+	mux.HandleFunc("GET /workspaces", p.whole(p.workspacesPage))
+	mux.HandleFunc("GET /workspaces/{key}", p.onWorkspace(p.deskPage))
+	mux.HandleFunc("GET /workspaces/{key}/memory", p.onWorkspace(p.reviewPage))
 	mux.HandleFunc("GET /parts/list", p.part(p.listPart))
 	mux.HandleFunc("GET /parts/runs/{id}/{part}", p.part(p.scenePart))
 	mux.HandleFunc("GET /assets/{name}", serveAsset)
@@ -58,6 +73,8 @@ type document struct {
 	// Offline is set for a file, which has its assets within it.
 	Offline  bool
 	ReadOnly bool
+	// Workspaces is set if there is one to lead to.
+	Workspaces bool
 }
 
 // A fragment is a template's name with its data.
@@ -72,6 +89,7 @@ func (p *Pages) whole(build func(*http.Request) (document, error)) http.HandlerF
 		if err != nil {
 			d = p.explain(r, err)
 		}
+		d.Workspaces = p.options.Workspaces.Any(r.Context())
 		p.send(w, d)
 	}
 }

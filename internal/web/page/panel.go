@@ -23,10 +23,14 @@ type panel struct {
 	at    place
 	// room is how many more bytes of text the panel shows at length.
 	room int
+	// linesOf reads a cited file, for an offline file.
+	linesOf func(path string) []string
 }
 
-func (s *scene) panel(on side, e run.Event) *panel {
-	return &panel{scene: s, view: s.view(on), event: e, at: s.place.at(on, e), room: 2 * markup.Limit}
+func (s *scene) panel(ctx context.Context, on side, e run.Event) *panel {
+	p := &panel{scene: s, view: s.view(on), event: e, at: s.place.at(on, e), room: 2 * markup.Limit}
+	p.linesOf = func(path string) []string { return p.citableLines(ctx, path) }
+	return p
 }
 
 func (p *panel) api() string { return eventAddress(p.view.Metadata.ID, p.event.Number) }
@@ -132,6 +136,10 @@ func (p *panel) tool(t *run.ToolCall) ([]fact, []section) {
 		}
 	}
 	sections := []section{{Key: "arguments", Title: "Arguments", Blocks: p.value(t.Arguments)}, result}
+	if written := p.written(t); written != nil {
+		sections[0].Key, sections[0].Closed = "written-arguments", true
+		sections = append(sections, *written)
+	}
 	if output := valueGist(t.Result.Output); t.Result.Error != "" && output != "" && output != "null" && diff.Readable(t.Result.Output) != text {
 		sections = append(sections, section{Key: "result", Title: "Result", Blocks: p.value(t.Result.Output)})
 	}

@@ -37,13 +37,15 @@ type place struct {
 	tab   string
 	// path is a file or folder in the event's snapshot.
 	path string
+	// lines are those of the file to mark, as "3" or "3-5".
+	lines string
 }
 
 func placeOf(r *http.Request) place {
 	q := r.URL.Query()
 	return place{
 		run: r.PathValue("id"), with: q.Get("with"), alone: q.Get("view") == "alone",
-		event: q.Get("event"), side: side(q.Get("side")), tab: q.Get("tab"), path: q.Get("path"),
+		event: q.Get("event"), side: side(q.Get("side")), tab: q.Get("tab"), path: q.Get("path"), lines: q.Get("lines"),
 	}
 }
 
@@ -53,7 +55,7 @@ func (p place) query(more ...string) string {
 	if p.alone {
 		view = "alone"
 	}
-	return query(append([]string{"with", p.with, "view", view, "event", p.event, "side", string(p.side), "tab", p.tab, "path", p.path}, more...)...)
+	return query(append([]string{"with", p.with, "view", view, "event", p.event, "side", string(p.side), "tab", p.tab, "path", p.path, "lines", p.lines}, more...)...)
 }
 
 // query spells those pairs of name and value that have a value.
@@ -87,7 +89,7 @@ func (p place) at(s side, e run.Event) place {
 }
 
 func (p place) on(tab, path string) place {
-	p.tab, p.path = tab, path
+	p.tab, p.path, p.lines = tab, path, ""
 	return p
 }
 

@@ -181,19 +181,19 @@ func (s *scene) eventPart(ctx context.Context, name string, e run.Event, of stri
 			f.data, err = s.inspector(ctx, on, e, s.place.tab)
 		}
 	case "messages":
-		f.data, err = s.panel(on, e).earlierMessages(ctx, from)
+		f.data, err = s.panel(ctx, on, e).earlierMessages(ctx, from)
 	case "tools":
 		f.name = "blocks"
-		f.data, err = s.panel(on, e).offeredTools(ctx)
+		f.data, err = s.panel(ctx, on, e).offeredTools(ctx)
 	case "hash":
 		f.name = "fact"
-		f.data, err = s.panel(on, e).requestHash(ctx)
+		f.data, err = s.panel(ctx, on, e).requestHash(ctx)
 	case "text":
 		f.name = "block"
-		f.data, err = s.panel(on, e).moreText(ctx, of, from)
+		f.data, err = s.panel(ctx, on, e).moreText(ctx, of, from)
 	case "file-diff":
 		f.name = "change"
-		f.data, err = s.panel(on, e).fileDiff(ctx, s.place.path)
+		f.data, err = s.panel(ctx, on, e).fileDiff(ctx, s.place.path)
 	default:
 		err = badRequest{fmt.Errorf("there is no part named %q", name)}
 	}

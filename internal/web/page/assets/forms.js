@@ -7,7 +7,7 @@ import { refresh } from "./overview.js";
  * @param {HTMLElement} form
  * @returns {Record<string, string>} its fields; a box that is not ticked is left out
  */
-function fieldsOf(form) {
+export function fieldsOf(form) {
   return /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(/** @type {HTMLFormElement} */ (form))));
 }
 
@@ -30,6 +30,7 @@ function restoreDraft() {
     else input.value = fields[input.name] ?? "";
   }
   one("#draft")?.removeAttribute("hidden");
+  setDoubted(form, false);
   showWay(form);
 }
 
@@ -123,7 +124,7 @@ function forkRequest(form) {
   const changed = value !== recorded || errorBox?.checked !== errorBox?.defaultChecked;
 
   /** @type {Record<string, unknown>} */
-  const body = { at: Number(at), name: name || undefined, model: model || undefined };
+  const body = { at: fields.from === "start" ? undefined : Number(at), name: name || undefined, model: model || undefined };
   if (edits === "file") body.files = [{ path, content: value }];
   else if (edits === "output") body[fields.error ? "error" : "output"] = value;
   else if (edits === "decision") body.decision = value;
@@ -160,7 +161,7 @@ function complain(form, message) {
  * @param {HTMLElement} form
  * @param {() => Promise<void>} send
  */
-async function submitWith(form, send) {
+export async function submitWith(form, send) {
   if (form.hasAttribute("aria-busy")) return;
   form.setAttribute("aria-busy", "true");
   complain(form, "");
@@ -168,7 +169,7 @@ async function submitWith(form, send) {
     await send();
   } catch (error) {
     const { message } = /** @type {Error} */ (error);
-    const shown = one(`#${form.id}`); // which a refresh may have replaced
+    const shown = document.getElementById(form.id); // which a refresh may have replaced
     if (shown) complain(shown, message);
     else toast(message);
   } finally {
@@ -183,7 +184,7 @@ async function submitWith(form, send) {
 function setDoubted(form, doubted) {
   const button = one("button.primary", form);
   form.toggleAttribute("data-doubted", doubted);
-  if (button) button.textContent = doubted ? "Fork anyway" : `Fork from event ${form.dataset.at}`;
+  if (button) button.textContent = doubted ? "Fork anyway" : `Fork from ${fieldsOf(form).from === "start" ? "the start" : `event ${form.dataset.at}`}`;
 }
 
 /** @param {HTMLElement} form */
@@ -226,8 +227,10 @@ export function startForms() {
     remember("sessionStorage", draftKey(form), null);
     complain(form, "");
     one("#draft")?.setAttribute("hidden", "");
-    setDoubted(form, false);
-    setTimeout(() => showWay(form)); // the fields are reset after this event
+    setTimeout(() => { // the fields are reset after this event
+      setDoubted(form, false);
+      showWay(form);
+    });
   });
   on("click", "[data-fill]", (button) => rewrite(button, () => button.dataset.fill ?? ""));
   on("click", "#indent", (button) => rewrite(button, indented));

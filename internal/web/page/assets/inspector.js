@@ -23,7 +23,7 @@ export async function choose(card, passing = false) {
   if (!(card instanceof HTMLAnchorElement)) return;
   const address = new URL(card.href);
   const now = new URLSearchParams(location.search);
-  for (const name of now.get("tab") === "fork" ? [] : ["tab", "path"]) {
+  for (const name of now.get("tab") === "fork" ? [] : ["tab", "path", "lines"]) {
     const value = now.get(name);
     if (value) address.searchParams.set(name, value);
   }

@@ -58,7 +58,7 @@ function showPicked() {
 
 /** @param {1 | -1} direction */
 export function stepList(direction) {
-  const links = all("tr[data-run] a");
+  const links = all("tr[data-run] .what > a");
   const at = links.findIndex((link) => link.closest("tr")?.contains(document.activeElement));
   links[at < 0 ? 0 : at + direction]?.focus();
 }

@@ -9,10 +9,11 @@ import { restoreLayout, startLayout } from "./layout.js";
 import { startList } from "./list.js";
 import { startOverview } from "./overview.js";
 import { startParts } from "./parts.js";
+import { startWorkspace } from "./workspace.js";
 
 restoreLayout();
 document.addEventListener("DOMContentLoaded", () => {
   const stage = [startForms, startInspector, startOverview, startFind];
-  for (const start of [watchClicks, startLayout, startParts, startKeys, ...(one("#stage") ? stage : one("#results") ? [startList] : [])]) start();
+  for (const start of [watchClicks, startLayout, startParts, startKeys, startWorkspace, ...(one("#stage") ? stage : one("#results") ? [startList] : [])]) start();
   document.body.dataset.ready = "";
 });
