@@ -17,20 +17,22 @@ func Forget(root *os.Root, all []Memory, at int) (mended []string, err error) {
 		if i == at || !m.sound {
 			continue
 		}
-		h, changed := edit(m.text), false
-		for _, list := range []struct {
-			key string
-			ids []string
-		}{{"conflicts", m.Conflicts}, {"supersedes", m.Supersedes}, {"superseded_by", m.SupersededBy}} {
-			if !has(list.ids, gone.ID) || !slices.Contains(ids.named(all, i, []string{gone.ID}), at) {
-				continue
-			}
-			h.setList(list.key, without(list.ids, gone.ID))
-			if changed = true; list.key == "superseded_by" && len(list.ids) == 1 {
-				h.replace("superseded", "superseded: true")
-			}
+		names := func(list []string) bool {
+			return has(list, gone.ID) && slices.Contains(ids.named(all, i, []string{gone.ID}), at)
 		}
-		if changed {
+		h := edit(m.text)
+		if names(m.Conflicts) {
+			h.setList("conflicts", without(m.Conflicts, gone.ID))
+		}
+		if names(m.Supersedes) {
+			h.setList("supersedes", without(m.Supersedes, gone.ID))
+		}
+		if names(m.SupersededBy) && m.Stage != Candidate {
+			stated := parse(m.Path, m.text).SupersededBy // which leaves out what is more sensitive
+			h.setList("superseded_by", without(stated, gone.ID))
+			h.replace("superseded", "superseded: true")
+		}
+		if len(h.edited) > 0 {
 			rewrites, mended = append(rewrites, rewrite{m.Path, m.Path, h}), append(mended, m.Path)
 		}
 	}

@@ -73,6 +73,8 @@ func items(value any) []any {
 type header struct {
 	lines []string
 	body  string
+	// edited holds the keys that were set, and as false those that were dropped.
+	edited map[string]bool
 }
 
 // edit returns the header of a text whose front matter can be decoded.
@@ -85,7 +87,7 @@ func edit(text string) *header {
 			lines[i] = strings.TrimPrefix(lines[i], margin)
 		}
 	}
-	return &header{lines, body}
+	return &header{lines, body, map[string]bool{}}
 }
 
 func isContent(line string) bool {
@@ -114,7 +116,7 @@ func (h *header) span(key string) (from, to int) {
 
 func (h *header) replace(key string, lines ...string) {
 	from, to := h.span(key)
-	h.lines = slices.Replace(h.lines, from, to, lines...)
+	h.lines, h.edited[key] = slices.Replace(h.lines, from, to, lines...), len(lines) > 0
 }
 
 func (h *header) drop(keys ...string) {
@@ -153,7 +155,8 @@ func (h *header) setList(key string, texts []string) {
 	h.setBlock(key, lines)
 }
 
-func (h *header) setSources(sources []Source) {
+// setSources records digests. The citations stay as they were written unless lines have moved.
+func (h *header) setSources(written, sources []Source) {
 	var targets, digests []string
 	for _, s := range sources {
 		targets = append(targets, s.Target)
@@ -161,7 +164,9 @@ func (h *header) setSources(sources []Source) {
 			digests = append(digests, entry)
 		}
 	}
-	h.setList("citations", targets)
+	if !slices.EqualFunc(written, targets, func(s Source, target string) bool { return s.Target == target }) {
+		h.setList("citations", targets)
+	}
 	h.setBlock("digests", digests)
 }
 
@@ -194,16 +199,25 @@ func (r Review) yaml(margin string) []string {
 	return lines
 }
 
-// text returns the file, having made sure that it can be read again.
+// text returns the file, having made sure that the edits took: YAML has
+// ways to write a key, such as braces and merges, that span does not see.
 func (h *header) text() (string, error) {
 	yaml := strings.Join(h.lines, "\n") + "\n"
 	if len(yaml) >= frontmatter.MaxSize {
 		return "", fmt.Errorf("its front matter would pass the limit of %d KiB", frontmatter.MaxSize>>10)
 	}
-	if _, err := decode(yaml); err != nil {
+	text := "---\n" + yaml + "---\n" + h.body
+	yaml, body, _ := frontmatter.Split(text)
+	f, err := decode(yaml)
+	took := err == nil && body == h.body
+	for key, set := range h.edited {
+		_, there := f[key]
+		took = took && there == set
+	}
+	if !took {
 		return "", errors.New("its front matter cannot be rewritten: put each key at the start of a line of its own")
 	}
-	return "---\n" + yaml + "---\n" + h.body, nil
+	return text, nil
 }
 
 // quote writes a text as YAML, bare if it is plainly safe and reads back the same.

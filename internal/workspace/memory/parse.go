@@ -49,7 +49,7 @@ func parse(path, text string) Memory {
 	m.Run, m.Why, m.Confidence = r.text("run"), r.text("why"), strings.ToLower(r.text("confidence"))
 	m.Created, m.Observed, m.Expires = r.time("created", parseTime), r.time("observed", parseTime), r.time("expires", parseExpiry)
 	m.Citations, m.Conflicts, m.Supersedes = r.sources(), r.ids("conflicts"), r.ids("supersedes")
-	if m.Sensitivity, err = f.sensitivity(yaml); err != nil {
+	if m.Sensitivity, err = f.sensitivity(text); err != nil {
 		r.fault("%v", err)
 	}
 	switch status := strings.ToLower(r.text("status")); {

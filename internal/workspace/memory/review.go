@@ -177,7 +177,7 @@ func (v *verdict) approve(h *header, evidence *Evidence) error {
 	}
 	// The person approves of the lines as they now stand, so those are what must bear the claim out.
 	m.Citations = evidence.stamp(m.Citations)
-	h.setSources(m.Citations)
+	h.setSources(v.m.Citations, m.Citations)
 	if err := v.vouch(m, evidence); err != nil {
 		return err
 	}

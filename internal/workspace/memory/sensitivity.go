@@ -44,7 +44,7 @@ func ParseSensitivity(word string) (Sensitivity, error) {
 }
 
 // sensitivity fails closed: also where a slip has put the key out of place.
-func (f fields) sensitivity(yaml string) (Sensitivity, error) {
+func (f fields) sensitivity(text string) (Sensitivity, error) {
 	if value, stated := f["sensitivity"]; stated && value != nil {
 		s, err := ParseSensitivity(fmt.Sprint(value))
 		if err != nil {
@@ -54,9 +54,9 @@ func (f fields) sensitivity(yaml string) (Sensitivity, error) {
 	} else if stated {
 		return Internal, nil
 	}
-	for line := range strings.Lines(strings.ToLower(yaml)) {
+	for line := range strings.Lines(strings.ToLower(text)) {
 		if key, _, found := strings.Cut(line, ":"); found && strings.Trim(key, " \t-") == "sensitivity" {
-			return Restricted, errors.New("sensitivity: must start its line")
+			return Restricted, errors.New("sensitivity: must start a line of the front matter")
 		}
 	}
 	return Internal, nil
@@ -74,7 +74,7 @@ func sensitivityOf(text string) Sensitivity {
 	if err != nil {
 		return Restricted
 	}
-	s, _ := f.sensitivity(yaml) // which is Restricted with any error
+	s, _ := f.sensitivity(text) // which is Restricted with any error
 	return s
 }
 
