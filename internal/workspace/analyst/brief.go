@@ -61,7 +61,7 @@ func (b *Brief) Assign(task string, notices []string) {
 	}
 	// The tag is one that wire.Prompt passes over, so the run's goal is the task alone.
 	b.Messages = append(b.Messages, wire.Message{Role: wire.RoleUser, Content: []wire.Block{
-		{Type: wire.BlockText, Text: "<environment_context>\n" + context + "\nTask:\n</environment_context>"},
+		{Type: wire.BlockText, Text: "<environment_context>\n" + context + "\n</environment_context>"},
 		{Type: wire.BlockText, Text: task},
 	}})
 }

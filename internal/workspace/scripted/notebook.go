@@ -63,8 +63,7 @@ func readNotebook(messages []wire.Message) *notebook {
 				turn += b.Text + "\n"
 			}
 		}
-		if _, task, found := strings.Cut(turn, "\nTask:\n"); found {
-			task = strings.TrimPrefix(task, "</environment_context>")
+		if _, task, found := strings.Cut(turn, "</environment_context>"); found {
 			*n = notebook{task: strings.TrimSpace(task), results: map[call]result{}}
 		} else if n.task == "" {
 			n.task = strings.TrimSpace(turn)

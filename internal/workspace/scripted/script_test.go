@@ -101,7 +101,7 @@ func (d *desk) tell(turn string) string {
 
 func (d *desk) ask(task string) string {
 	d.Helper()
-	return d.tell("Today is Tuesday.\nTask:\n" + task)
+	return d.tell("<environment_context>Today is Tuesday.</environment_context>\n" + task)
 }
 
 func (d *desk) has(text string, parts ...string) {
