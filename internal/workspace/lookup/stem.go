@@ -31,8 +31,9 @@ func stemOf(word []byte) stem {
 	}
 	cut("s", shortest, "su") // not of class or bonus
 	singular := len(word)
-	for cut("e", shortest, "") || cut("ed", shortest, "") || cut("ing", shortest, "") ||
-		cut("ly", 4, "ip") || cut("ment", 4, "") || cut("ion", 5, "") {
+	for more := true; more; {
+		more = cut("e", shortest, "") || cut("ed", shortest, "") || cut("ing", shortest, "") ||
+			cut("ly", 4, "ip") || cut("ment", 4, "") || cut("ion", 5, "")
 	}
 	n := len(word)
 	switch {

@@ -37,7 +37,7 @@ func (b *Box) bash(ctx context.Context, a arguments) (string, error) {
 	if result.TimedOut {
 		out += note("the command was stopped after %v", shell.Timeout)
 	}
-	out += notes(result.Notes, maxNotes, "notes") + b.settle(v, result.Written, before) + b.labelOutput(command, result.Output)
+	out += notes(result.Notes, "notes") + b.settle(v, result.Written, before) + b.labelOutput(command, result.Output)
 	if result.Exit != 0 {
 		out += fmt.Sprintf("[exit %d]", result.Exit)
 	}
@@ -131,7 +131,7 @@ func (b *Box) settle(v *view, written []string, before map[string][]byte) string
 	if unnamed > 0 {
 		out.WriteString(note("%s%d", unnamedPrefix, unnamed))
 	}
-	return out.String() + notes(remarks, maxNotes, "notes on candidates")
+	return out.String() + notes(remarks, "notes on candidates")
 }
 
 // repropose stores a candidate that is on disk as writeFile would have.

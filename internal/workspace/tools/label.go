@@ -67,7 +67,7 @@ func (b *Box) labelOutput(command, output string) string {
 			labels = append(labels, display(m.Path)+": "+text)
 		}
 	}
-	return notes(labels, maxNotes, "memories that are stale or not approved; readFile tells which")
+	return notes(labels, "memories that are stale or not approved; readFile tells which")
 }
 
 // Notices returns, for a run's opening turn, a line on each visible memory that is stale.

@@ -15,6 +15,9 @@ const (
 	maxError  = 4 << 10
 )
 
+// maxNotes bounds the notes of one kind in a result.
+const maxNotes = 10
+
 const (
 	// notePrefix starts each line of a result that is not a line of a file.
 	notePrefix = "[note: "
@@ -28,13 +31,13 @@ func note(format string, a ...any) string {
 }
 
 // notes returns a note for each of the first texts, and one that counts the rest.
-func notes(texts []string, most int, rest string) string {
+func notes(texts []string, rest string) string {
 	var out strings.Builder
-	for _, text := range texts[:min(len(texts), most)] {
+	for _, text := range texts[:min(len(texts), maxNotes)] {
 		out.WriteString(note("%s", text))
 	}
-	if len(texts) > most {
-		out.WriteString(note("and %d more %s", len(texts)-most, rest))
+	if len(texts) > maxNotes {
+		out.WriteString(note("and %d more %s", len(texts)-maxNotes, rest))
 	}
 	return out.String()
 }

@@ -139,6 +139,10 @@ func TestTheLogOnlyGrows(t *testing.T) {
 	d.write(workspace.AgentLog, "")
 	wantEqual(t, d.file(workspace.AgentLog), old+"\ntwo\nthree [source: x.md:1]\n")
 	wantEqual(t, d.statuses(""), "logs/agent-log.md=no_file")
+
+	d.put(files{workspace.AgentLog: "one\r\n"})
+	d.write(workspace.AgentLog, "one\ntwo")
+	wantEqual(t, d.file(workspace.AgentLog), "one\r\ntwo\n")
 }
 
 func TestProposing(t *testing.T) {

@@ -60,7 +60,7 @@ func (b *Box) view() *view {
 // foldKey is equal for paths that some file system takes for the same.
 func foldKey(name string) string { return strings.ToLower(norm.NFC.String(name)) }
 
-// hides reports whether a path that leads through no link is hidden. Its folder is not.
+// hides reports whether a path that leads through no link is hidden. It does not ask of the path's folders.
 func (v *view) hides(name string) bool {
 	return workspace.AccessOf(name) == workspace.Hidden || len(v.keys) > 0 && v.keys[foldKey(name)]
 }

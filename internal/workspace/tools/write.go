@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,16 +11,15 @@ import (
 	"path"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/retake/retake/internal/units"
 	"github.com/retake/retake/internal/workspace"
 	"github.com/retake/retake/internal/workspace/memory"
 )
 
-const (
-	maxName  = 255 // bytes of one name in a path
-	maxNotes = 10  // of one kind, in a result
-)
+// maxName bounds the bytes of one name in a path.
+const maxName = 255
 
 // How a result tells of a write, for Observe to read.
 const (
@@ -56,7 +56,7 @@ func (b *Box) writeFile(_ context.Context, a arguments) (string, error) {
 			broken = append(broken, fmt.Sprintf("broken citation %s: %s", r.Target, r.Reason))
 		}
 	}
-	return finish(out + notes(remarks, maxNotes, "notes") + notes(broken, maxNotes, "broken citations")), nil
+	return finish(out + notes(remarks, "notes") + notes(broken, "broken citations")), nil
 }
 
 // store writes the content that an agent gave to a path that mayWrite allows. It
@@ -93,13 +93,17 @@ func (v *view) extendLog(entry string) (content []byte, first int, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, 0, err
 	}
+	kept := log
+	if raw, err := fs.ReadFile(v, workspace.AgentLog); err == nil && utf8.Valid(raw) && bytes.IndexByte(raw, '\n') >= 0 {
+		kept = string(raw) // with the line ends that an editor gave it
+	}
 	if log != "" {
-		log = finish(log) + "\n"
+		log, kept = finish(log)+"\n", finish(kept)+"\n"
 	}
 	if entry != "" {
 		entry = strings.TrimPrefix(finish(entry)+"\n", log)
 	}
-	return []byte(log + entry), countLines(log) + 1, nil
+	return []byte(kept + entry), countLines(log) + 1, nil
 }
 
 // mayWrite says why a clean path may not be written. No write goes through a
