@@ -37,6 +37,7 @@ func TestDecodeTakesProseAsItStands(t *testing.T) {
 	for value, want := range map[string]string{
 		"Plain words.":                     "Plain words.",
 		"Use when: the user asks":          "Use when: the user asks",
+		"A: b\u00a0c\u200dd\te\x1b[0m":     "A: b\u00a0c\u200dd\te\x1b[0m",
 		"Ends so:":                         "Ends so:",
 		"One: two\n  three: four":          "One: two three: four",
 		"Account #2 is closed":             "Account #2 is closed",
