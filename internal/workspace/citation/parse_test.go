@@ -2,6 +2,7 @@ package citation_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -104,29 +105,51 @@ func FuzzCheck(f *testing.F) {
 	} {
 		f.Add(seed, "fifteen hundred on 6/24/2025, 5-10%")
 	}
-	f.Fuzz(func(t *testing.T, text, source string) {
-		files := household()
-		files["s.md"] = file(source)
-		results := citation.Check(text, files, citation.Options{})
-		start := 0
-		for _, r := range results {
-			if r.Start < start || r.End <= r.Start || text[r.Start] != '[' || r.Line != 1+strings.Count(text[:r.Start], "\n") || (r.Reason == "") != (r.Status == citation.OK) {
-				t.Fatalf("a result is out of order or incomplete: %+v", r)
-			}
-			start = r.Start
+	f.Fuzz(checkInvariants)
+}
+
+func TestShuffledPieces(t *testing.T) {
+	t.Parallel()
+	pieces := []string{
+		"[source: s.md:1]", "[source: s.md:2]", "[source: gone.md:1]", "[source:", "s.md:1", "[", "]", "(", ")", "`", "```", " [unconfirmed]",
+		"\n", "\n\n", "- ", "| ", "> ", "# ", "Sources:", " ", " ", ". ", ",", ";", "-", "/", `"`, "'", "…", "$", "1,500", "24", "2025", "%", "June ", "one ", "About ",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	shuffle := func() (text string) {
+		for range random.IntN(16) {
+			text += pieces[random.IntN(len(pieces))]
 		}
-		marked := citation.Mark(text, results)
-		if again := citation.Mark(marked, results); again != marked {
-			t.Fatalf("marked once: %q\nand twice: %q", marked, again)
+		return text
+	}
+	for range 3000 {
+		checkInvariants(t, shuffle(), shuffle())
+	}
+}
+
+// checkInvariants requires that results are in order and in place, and that
+// marking a text changes neither them nor, a second time, the text.
+func checkInvariants(t *testing.T, text, source string) {
+	files := household()
+	files["s.md"] = file(source)
+	results := citation.Check(text, files, citation.Options{})
+	start := 0
+	for _, r := range results {
+		if r.Start < start || r.End <= r.Start || text[r.Start] != '[' || r.Line != 1+strings.Count(text[:r.Start], "\n") || (r.Reason == "") != (r.Status == citation.OK) {
+			t.Fatalf("a result is out of order or incomplete: %+v", r)
 		}
-		after := citation.Check(marked, files, citation.Options{})
-		for _, list := range [][]citation.Result{results, after} {
-			for i := range list {
-				list[i].Start, list[i].End = 0, 0
-			}
+		start = r.Start
+	}
+	marked := citation.Mark(text, results)
+	if again := citation.Mark(marked, results); again != marked {
+		t.Fatalf("marked once: %q\nand twice: %q", marked, again)
+	}
+	after := citation.Check(marked, files, citation.Options{})
+	for _, list := range [][]citation.Result{results, after} {
+		for i := range list {
+			list[i].Start, list[i].End = 0, 0
 		}
-		if diff := cmp.Diff(results, after); diff != "" {
-			t.Fatalf("marking it as %q changed the verdicts:\n%s", marked, diff)
-		}
-	})
+	}
+	if diff := cmp.Diff(results, after); diff != "" {
+		t.Fatalf("marking it as %q changed the verdicts:\n%s", marked, diff)
+	}
 }

@@ -33,18 +33,18 @@ func (s Status) note() string {
 	return "[broken citation]"
 }
 
-// noteLength is the length of the note, with its leading space, with which
-// text starts, or 0.
+// noteLength is the length of the notes, each after a space, with which text starts.
 func noteLength(text string) int {
-	if !strings.HasPrefix(text, " [") {
-		return 0
-	}
-	for _, s := range []Status{Unconfirmed, Malformed, NoFile, NoLines, NotShown, Mismatch, Changed, ""} {
-		if strings.HasPrefix(text[1:], s.note()) {
-			return 1 + len(s.note())
+	rest := text
+	for strings.HasPrefix(rest, " [") {
+		all := []Status{Unconfirmed, Malformed, NoFile, NoLines, NotShown, Mismatch, Changed, ""}
+		i := slices.IndexFunc(all, func(s Status) bool { return strings.HasPrefix(rest[1:], s.note()) })
+		if i < 0 {
+			break
 		}
+		rest = rest[1+len(all[i].note()):]
 	}
-	return 0
+	return len(text) - len(rest)
 }
 
 // Mark returns text with a note after each bracket that has a citation that
