@@ -26,8 +26,9 @@ var spelledForm = sync.OnceValue(func() *regexp.Regexp {
 // spelledFigures returns the figures that text has in words, such as "fifteen hundred".
 func spelledFigures(text string) []fact {
 	var facts []fact
+	names := strings.Split(smallNames+"|"+tenNames, "|")
 	nearNumbers := around(text, func(word string) bool {
-		return scale(word) > 1 || strings.Contains("|"+smallNames+"|"+tenNames+"|", "|"+word+"|")
+		return scale(word) > 1 || slices.Contains(names, word)
 	})
 	for _, m := range findIn(spelledForm(), []byte(text), nearNumbers) {
 		f := fact{text: group(text, m, 0), value: spelledValue(group(text, m, 1)), spelled: true}
