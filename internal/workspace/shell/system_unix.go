@@ -19,7 +19,7 @@ func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
 func stampOf(path string) stamp {
 	var st unix.Stat_t
 	err := unix.Lstat(path, &st)
-	for err == unix.EINTR { //nolint:errorlint // A bare errno.
+	for err == unix.EINTR {
 		err = unix.Lstat(path, &st)
 	}
 	if err != nil {
