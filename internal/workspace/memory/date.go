@@ -36,12 +36,14 @@ func parseTime(text string) (string, error) {
 	return found, nil
 }
 
+const weekdays = " monday tuesday wednesday thursday friday saturday sunday"
+
 // dateWords reduces "Wed, May 14th, 2025" to "may 14 2025".
 func dateWords(text string) string {
 	var words []string
 	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-/.,", r) }) {
 		switch bare := strings.TrimRight(word, "stndrh"); {
-		case len(word) >= 3 && strings.Contains(" monday tuesday wednesday thursday friday saturday sunday", " "+word):
+		case len(word) >= 3 && strings.Contains(weekdays, " "+word):
 		case word == "sept":
 			words = append(words, "sep")
 		case bare != "" && strings.Trim(bare, "0123456789") == "":
