@@ -285,6 +285,19 @@ func TestBrowserWorkspacePagesPassAxeAndFitAPhone(t *testing.T) {
 	}
 }
 
+func TestBrowserShowsAStretchOfALongFile(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.client("ann")
+	filler := strings.Repeat(strings.Repeat("word ", 200)+"\r\n", 300)
+	w.write("ann/sources/long.txt", filler+"caf\xe9\r\nsecond\r\n"+filler)
+	p := w.browse(w.serve() + "/workspaces/ann?path=sources/long.txt&lines=301-302")
+	seesMarked(p, "café", "second")
+	p.Sees(".file-tools", "lines 281 to 412")
+	p.Click(".file-tools a", "Later lines")
+	p.Sees(markedLine + `[data-n="413"]`)
+}
+
 func TestServerKnowsWorkspacesByKey(t *testing.T) {
 	w := cited(t)
 	w.client("far/ann")
@@ -347,6 +360,21 @@ func TestServerHidesWhatAWorkspaceKeepsBack(t *testing.T) {
 	}
 	lacks(public.get(200, "/workspaces/ann/memory"), "<button type=\"button\" class=\"primary\"")
 	lacks(public.get(200, "/workspaces/ann"), "<textarea")
+
+	w.with(providertest.New(t, citing).Env()...).run("run", "--workspace", "ann", "--name", "asked", "How much?").says("$1,500")
+	w.importTeapot()
+	for _, path := range []string{
+		"/api/runs/asked/events/1/files/memory/durable/health.md", "/runs/asked?event=1&tab=files&path=memory/durable/health.md",
+		"/parts/runs/asked/text?event=1&of=file&path=memory/durable/health.md",
+	} {
+		own.get(200, path).says("private-matter")
+		lacks(public.request("GET", path, ""), "private-matter")
+	}
+	lacks(public.get(200, "/api/runs/asked/events/1/files?path=memory/durable"), "health")
+	lacks(public.get(200, "/api/runs/asked/export?format=json"), "private-matter")
+	for _, path := range []string{"/api/runs/asked/export", "/api/runs/teapot/diff?with=asked", "/api/runs/asked/export?format=html&with=teapot", "/runs/asked?with=teapot"} {
+		public.get(403, path)
+	}
 	public.post(403, "/api/workspaces/ann/memory", `{"id":"new-plan","action":"approve","by":"Dana"}`)
 	public.post(403, "/api/workspaces/ann/ask", `{"text":"Well?"}`)
 }

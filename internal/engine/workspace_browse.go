@@ -37,7 +37,7 @@ func (w KnownWorkspace) Open(name string, most mem.Sensitivity) (found Workspace
 	at := cmp.Or(name, ".")
 	info, err := files.Stat(at)
 	if errors.Is(err, fs.ErrNotExist) {
-		return found, absent(fmt.Sprintf("the workspace has no %.200q", name))
+		return found, notFoundError{fmt.Errorf("the workspace has no %.200q", name)}
 	} else if err != nil {
 		return found, err
 	}

@@ -136,7 +136,7 @@ func (s *Workspaces) Find(ctx context.Context, key string) (KnownWorkspace, erro
 	if i := slices.IndexFunc(all, func(w KnownWorkspace) bool { return key == w.Key || key == w.longKey() }); i >= 0 {
 		return all[i], nil
 	}
-	return KnownWorkspace{}, absent(fmt.Sprintf("this server knows no workspace %.100q", key))
+	return KnownWorkspace{}, notFoundError{fmt.Errorf("this server knows no workspace %.100q", key)}
 }
 
 // Of returns the workspace in which a run worked, if that is known.
@@ -150,9 +150,3 @@ func (s *Workspaces) Of(ctx context.Context, m run.Metadata) (KnownWorkspace, bo
 	}
 	return KnownWorkspace{}, false
 }
-
-// absent is an [ErrNotFound] in its own words.
-type absent string
-
-func (a absent) Error() string      { return string(a) }
-func (absent) Is(target error) bool { return target == ErrNotFound }

@@ -152,6 +152,8 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case unconfirmed, errors.Is(err, engine.ErrNameTaken), errors.Is(err, engine.ErrRunning), errors.Is(err, engine.ErrElsewhere):
 		return http.StatusConflict
+	case errors.Is(err, page.ErrWithheld):
+		return http.StatusForbidden
 	case errors.Is(err, engine.ErrBusy):
 		return http.StatusTooManyRequests
 	case errors.Is(err, engine.ErrClosing):

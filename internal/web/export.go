@@ -25,6 +25,12 @@ func (a *api) export(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if err = a.options.CheckPair(first, second, with); format == "archive" {
+		err = a.options.CheckWhole(first)
+	}
+	if err != nil {
+		return err
+	}
 	id := cmp.Or(second, first).Metadata.ID
 	d := &download{w: w}
 	var whole engine.Run

@@ -58,6 +58,9 @@ func (a *api) entryAt(r *http.Request, v *engine.View, event run.Event, path str
 		return f, run.Entry{}, failf(http.StatusNotFound, "run %q has no files at event %d", v.Metadata.ID, event.Number)
 	}
 	found, err := a.engine.Entry(r.Context(), root, path)
+	if err == nil && a.options.Withholds(v.Metadata, path, found) {
+		return f, run.Entry{}, failf(http.StatusForbidden, "a read-only server with no token shows only the memory that the run read or changed")
+	}
 	return f, found, err
 }
 
@@ -78,7 +81,7 @@ func (a *api) folder(w http.ResponseWriter, r *http.Request, v *engine.View, eve
 	if err != nil {
 		return err
 	}
-	out := folder{Path: path, Entries: entriesOf(tree), Changes: make([]change, len(changes))}
+	out := folder{Path: path, Entries: entriesOf(a.options.Shown(v.Metadata, path, tree)), Changes: make([]change, len(changes))}
 	for i, c := range changes {
 		out.Changes[i] = change{c.Path, diff.StatusOf(c)}
 	}

@@ -119,6 +119,9 @@ func (a *api) diff(w http.ResponseWriter, r *http.Request) error {
 	if fork == nil {
 		return badRequest("run %q has no base in the store: name the run to compare it with, as ?with=OTHER", base.Metadata.ID)
 	}
+	if err := a.options.CheckPair(base, fork, r.URL.Query().Get("with")); err != nil {
+		return err
+	}
 	comparison, err := a.engine.Compare(r.Context(), base.Metadata.ID, fork.Metadata.ID)
 	if err != nil {
 		return err

@@ -85,7 +85,7 @@ func (p *panel) files(ctx context.Context, open string) (*filesTab, error) {
 	}
 	address := func(path string) string { return p.at.on(tabFiles, path).query() }
 	found, err := p.engine.Entry(ctx, folder.After, open)
-	if errors.Is(err, engine.ErrNotFound) {
+	if errors.Is(err, engine.ErrNotFound) || err == nil && p.options.Withholds(p.view.Metadata, open, found) {
 		tab.Crumbs, tab.Remark = crumbs("folder", "", address), "The folder has no "+gist(open)+" at this event."
 		return tab, nil
 	} else if err != nil {
@@ -97,7 +97,7 @@ func (p *panel) files(ctx context.Context, open string) (*filesTab, error) {
 	}
 	tree, err := p.engine.Tree(ctx, found)
 	prefix := strings.TrimPrefix(open+"/", "/")
-	tab.list(tree, prefix, address, touchedBelow(prefix, changes))
+	tab.list(p.options.Shown(p.view.Metadata, open, tree), prefix, address, touchedBelow(prefix, changes))
 	return tab, err
 }
 
@@ -208,7 +208,7 @@ func (p *panel) fileContent(ctx context.Context, name string) ([]byte, error) {
 		return nil, err
 	}
 	e, err := p.engine.Entry(ctx, folder.After, name)
-	if err != nil || e.Kind != run.KindFile || e.Size > maxShownFile {
+	if err != nil || e.Kind != run.KindFile || e.Size > maxShownFile || p.options.Withholds(p.view.Metadata, name, e) {
 		return nil, err
 	}
 	data, err := p.engine.ReadFile(ctx, e)

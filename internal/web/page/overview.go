@@ -152,6 +152,9 @@ func (s *scene) addActions(ctx context.Context, o *overview) error {
 		}
 	}
 	o.Exports = []link{page, {"Archive, to import or replay", export + query("format", "archive")}, {"JSON", export + query("format", "json")}}
+	if s.options.CheckWhole(s.fork) != nil {
+		o.Exports = slices.Delete(o.Exports, 1, 2)
+	}
 	for _, f := range s.forks[:min(len(s.forks), forksShown)] {
 		o.Forks = append(o.Forks, link{f.ID, runAddress(f.ID)})
 	}

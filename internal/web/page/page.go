@@ -14,7 +14,6 @@ import (
 	"net/http"
 
 	"github.com/retake/retake/internal/engine"
-	"github.com/retake/retake/internal/workspace/memory"
 )
 
 // Options say what the server allows, so that pages offer no more.
@@ -25,14 +24,6 @@ type Options struct {
 	// Public is set if anyone may read, with no token.
 	Public     bool
 	Workspaces *engine.Workspaces
-}
-
-// MostSensitive returns the highest sensitivity of memory that a workspace's pages show.
-func (o Options) MostSensitive() memory.Sensitivity {
-	if o.Public {
-		return memory.DefaultMax
-	}
-	return memory.Restricted
 }
 
 // Pages serves the pages of one engine's store.
@@ -133,6 +124,8 @@ func statusOf(err error) int {
 		return http.StatusBadRequest
 	case errors.Is(err, engine.ErrNotFound), errors.Is(err, engine.ErrAmbiguous):
 		return http.StatusNotFound
+	case errors.Is(err, ErrWithheld):
+		return http.StatusForbidden
 	case errors.Is(err, context.Canceled):
 		return clientClosed
 	}

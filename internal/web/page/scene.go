@@ -36,6 +36,9 @@ func (p *Pages) openScene(ctx context.Context, at place) (_ *scene, err error) {
 	if s.base, s.fork, err = p.engine.Sides(ctx, at.run, at.with, at.alone); err != nil {
 		return nil, err
 	}
+	if err := p.options.CheckPair(s.base, s.fork, at.with); err != nil {
+		return nil, err
+	}
 	if s.fork == nil {
 		s.base, s.fork, s.place.with = nil, s.base, ""
 	} else if at.with != "" {

@@ -144,6 +144,7 @@ func (p *Pages) askForm(w engine.KnownWorkspace, after *run.Metadata) *askForm {
 		return nil
 	}
 	f := &askForm{Action: "/api" + workspaceAddress(w) + "/ask", Plan: p.engine.PlanAsk()}
+	f.Plan.Obstacle = sentence(f.Plan.Obstacle)
 	if after != nil {
 		if f.Continue = after.ID; after.Agent != nil {
 			f.Plan = engine.ForkPlan{Model: after.Agent.Model.String()} // it goes on with that run's model
