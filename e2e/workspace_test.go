@@ -275,6 +275,9 @@ func TestWorkspaceChoice(t *testing.T) {
 	if !maps.Equal(before, w.files(".")) {
 		t.Error("a run in the example changed the current folder")
 	}
+	w.write("site/manifest.json", "{}")
+	w.write("site/client/app.js", "")
+	w.run("run", "--workspace", "site", "Hello.").exits(2).says("not a workspace")
 	inside := *w
 	inside.dir = w.path("acme")
 	inside.ok("run", "--json", "Hello.").has("workspace.name", "acme")
@@ -291,6 +294,9 @@ func TestDemoHasAWorkspaceRun(t *testing.T) {
 	}
 	w.ok("replay", "demo-workspace", "--strict")
 	w.ok("show", "last", "--json").has("metadata.id", "demo-fork")
+	const transcript = "sources/transcripts/2025-05-14-spring-review.md"
+	w.write("other.md", strings.ReplaceAll(w.filesOf("demo-workspace")[transcript], "moderate-conservative", "aggressive"))
+	w.ok("fork", "demo-workspace", "--file", transcript+"=@other.md", "--model", "scripted").says("first matters at event 3", `is "aggressive"`)
 	candidates := 0
 	for _, m := range decode[[]json.RawMessage](w.ok("memory", "ls", "--json")) {
 		if strings.Contains(string(m), "memory/candidates/") && gjson.GetBytes(m, "run").Str == "demo-workspace" {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/session"
 	"github.com/retake/retake/internal/tape"
@@ -95,6 +96,9 @@ func (e *Engine) forkAnalyst(ctx context.Context, r Run, f Fork, spec Spec) (non
 		return none, err
 	}
 	defer d.close(spec.Warn)
+	if asked, err := agent.ChooseModel(e.settings(), f.Edit.Model); f.At == "" && (f.Edit.System != nil || f.Edit.Model != "" && (err != nil || asked != modelAfter(base.Agent, base.Edits))) {
+		f.At = "1" // since these hold from the start too
+	}
 	at, script, err := d.branch(ctx, r, f, spec.Note)
 	if err != nil {
 		return none, err
@@ -130,9 +134,6 @@ func (d *desk) branch(ctx context.Context, r Run, f Fork, note func(string)) (at
 	affected, err := d.firstAffected(ctx, r, f.Edit.Files)
 	if err != nil {
 		return at, script, err
-	}
-	if f.Edit.Model != "" || f.Edit.System != nil { // which hold from the start too
-		affected = r.Events[0]
 	}
 	if affected.Number == 0 {
 		note("No tool gives another result with that change, so the fork keeps all of the run.")

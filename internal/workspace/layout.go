@@ -75,7 +75,7 @@ func Within(path, folder string) bool { return strings.HasPrefix(path, folder+"/
 var ErrNone = errors.New("not a workspace")
 
 // Find returns the real, absolute path of the workspace in dir. A workspace has a
-// manifest beside a folder of sources or about the client: many projects have a manifest.json.
+// manifest beside its sources or the client's profile: many projects have a manifest.json.
 func Find(dir string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -90,8 +90,8 @@ func Find(dir string) (string, error) {
 	switch {
 	case !has(Manifest):
 		return "", fmt.Errorf("%s is %w: it has no %s; retake workspace init adopts a folder of text files", dir, ErrNone, Manifest)
-	case !has(Sources) && !has(Client):
-		return "", fmt.Errorf("%s is %w: it has neither %s/ nor %s/", dir, ErrNone, Sources, Client)
+	case !has(Sources) && !has(Client+"/profile.json"):
+		return "", fmt.Errorf("%s is %w: it has neither %s/ nor %s/profile.json", dir, ErrNone, Sources, Client)
 	}
 	return filepath.Abs(resolved)
 }
