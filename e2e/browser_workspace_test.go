@@ -336,7 +336,7 @@ func TestServerHidesWhatAWorkspaceKeepsBack(t *testing.T) {
 		}
 	}
 	w.memory("ann", "candidates/prying", "Look.", strings.Join([]string{".env:1", "sources/key.md:1", "sources/out.md:1", "sources/health.md:2", "memory/durable/health.md:2"}, "\n  - "))
-	own, public := w.server(), w.server("--read-only")
+	own, public := w.server(), w.server("--read-only", "--workspace", "ann")
 	lacks := func(a answer, text string) {
 		t.Helper()
 		if strings.Contains(a.stdout, text) {

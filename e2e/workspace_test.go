@@ -166,10 +166,29 @@ func TestWorkspaceForksOfFiles(t *testing.T) {
 
 	w.ok("fork", "base", "--file", "sources/note.md=second", "--name", "one").says("event 4")
 	w.ok("fork", "one", "--file", "sources/other.md=first", "--name", "both").says("event 2", "1: first", "1: second")
-	w.ok("fork", "base", "--at", "4", "--file", "sources/other.md=late").says("Nothing of note")
+	w.ok("fork", "one", "--at", "2", "--output", "told", "--name", "sooner").says("told", "1: second")
+	w.ok("replay", "sooner", "--strict")
+	w.ok("fork", "one", "--at", "1", "--system", "Be brief.").says("1: second")
+	w.ok("fork", "base", "--at", "4", "--file", "sources/other.md=late", "--name", "late").says("Nothing of note")
+	w.ok("fork", "late", "--file", "sources/unread.md=x").says("No tool gives another result")
 	w.run("fork", "base", "--file", "../escape=x").exits(2).says("within the run's folder")
 	w.run("fork", "base", "--file", "logs/tool-calls.jsonl=x").exits(2).says("no tool can see")
 	w.run("run", "--continue", "one", "And?").exits(2).says("is a fork")
+}
+
+func TestWorkspaceForkFollowsAFileThroughWhatIsWritten(t *testing.T) {
+	needSandbox(t)
+	w, _ := office(t, inTurn(
+		call("writeFile", object{"path": "tasks/t.md", "content": "the agent's"}),
+		call("bash", object{"command": "cp sources/note.md artifacts/copy.md"}),
+		say("Done."),
+	))
+	w.ok("run", "--workspace", "acme", "--name", "base", "Copy.")
+	w.ok("fork", "base", "--file", "sources/note.md=other", "--name", "copied").says("first matters at event 4")
+	same(t, "the copy", "other", w.filesOf("copied")["artifacts/copy.md"])
+	w.ok("fork", "base", "--file", "tasks/t.md=mine", "--name", "overwritten").says("first matters at event 2")
+	same(t, "the task", "the agent's", w.filesOf("overwritten")["tasks/t.md"])
+	w.ok("fork", "base", "--file", "sources/new/x.md=x").says("No tool gives another result")
 }
 
 func TestWorkspaceFollowUp(t *testing.T) {
@@ -184,6 +203,7 @@ func TestWorkspaceFollowUp(t *testing.T) {
 	w.run("run", "--continue", "first", "--max-sensitivity", "internal", "And?").exits(2).says("could see restricted memory")
 	w.ok("workspace", "init", "rival")
 	w.run("run", "--continue", "first", "--workspace", "rival", "And?").exits(2).says("leave out --workspace")
+	w.run("fork", "second", "--file", "sources/note.md=x").exits(2).says("fork that run, first")
 	w.ok("rm", "first")
 	w.ok("gc")
 	w.ok("replay", "second", "--strict")
@@ -212,6 +232,7 @@ func TestWorkspaceResumesInPlace(t *testing.T) {
 	write := func(name string) providertest.Reply { return call("writeFile", object{"path": "artifacts/" + name, "content": name}) }
 	w, _ := office(t, inTurn(write("a.md"), write("b.md"), say("Done.")))
 	w.run("run", "--workspace", "acme", "--max-steps", "1", "--name", "cut", "Write.").exits(2).says("retake resume cut")
+	w.run("run", "--continue", "cut", "And?").exits(2).says("retake resume cut")
 	w.write("acme/artifacts/a.md", "edited by a person")
 	w.ok("resume", "cut", "--max-steps", "5").says("Done.")
 	same(t, "the artifacts", map[string]string{"a.md": "edited by a person", "b.md": "b.md"}, w.files("acme/artifacts"))

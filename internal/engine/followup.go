@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/run"
@@ -30,11 +29,8 @@ func (e *Engine) follow(ctx context.Context, t *Task) (*followed, error) {
 		return nil, err
 	}
 	m, f := r.Metadata, &followed{id: r.Metadata.ID}
-	for _, event := range slices.Backward(r.Events) {
-		if event.IsModelCall() {
-			f.last = event.Exchange
-			break
-		}
+	if n := len(r.Events); n > 0 {
+		f.last = r.Events[n-1].Exchange
 	}
 	switch {
 	case !isAnalysts(m):
@@ -46,7 +42,7 @@ func (e *Engine) follow(ctx context.Context, t *Task) (*followed, error) {
 	case m.Imported:
 		return nil, fmt.Errorf("run %q was imported, so its workspace is not here: retake checkout %[1]s DIR gives its files, to start a run in", m.ID)
 	case f.last == nil:
-		return nil, fmt.Errorf("run %q has no conversation to follow up: retake resume %[1]s goes on with it", m.ID)
+		return nil, fmt.Errorf("run %q stopped in the middle of its work: retake resume %[1]s goes on with it", m.ID)
 	}
 	if t.Dir = cmp.Or(t.Dir, m.Workspace.Dir); t.Dir != m.Workspace.Dir {
 		// The workspace may have been moved, but one client's conversation must not go into another's folder.

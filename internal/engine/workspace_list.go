@@ -33,10 +33,18 @@ func (w KnownWorkspace) longKey() string {
 type Workspaces struct {
 	engine *Engine
 	given  []string
+	// namedOnly leaves out those that were only found.
+	namedOnly bool
 }
 
 // Workspaces returns the known workspaces, with those in dirs among them.
-func (e *Engine) Workspaces(dirs []string) *Workspaces { return &Workspaces{e, dirs} }
+func (e *Engine) Workspaces(dirs []string) *Workspaces { return &Workspaces{engine: e, given: dirs} }
+
+// NamedWorkspaces is Workspaces for a server that anyone may read: it knows
+// only those in dirs, and the fictional example.
+func (e *Engine) NamedWorkspaces(dirs []string) *Workspaces {
+	return &Workspaces{engine: e, given: dirs, namedOnly: true}
+}
 
 // Check reports the first of the given folders that is not a workspace.
 func (s *Workspaces) Check() error {
@@ -72,10 +80,13 @@ func (s *Workspaces) folders(ofRuns map[string]bool) iter.Seq[string] {
 			found, err := workspace.Find(dir)
 			return err != nil || yield(found)
 		}
-		for _, dir := range slices.Concat(s.given, []string{host.Dir}) {
+		for _, dir := range slices.Concat(s.given, []string{s.engine.exampleDir()}) {
 			if !offer(host.Path(dir)) {
 				return
 			}
+		}
+		if s.namedOnly || !offer(host.Dir) {
+			return
 		}
 		for dir := range ofRuns {
 			if filepath.IsAbs(dir) && !offer(dir) {

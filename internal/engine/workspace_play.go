@@ -3,10 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/run"
@@ -113,75 +110,6 @@ func (e *Engine) forkAnalyst(ctx context.Context, r Run, f Fork, spec Spec) (non
 	}
 	m.Workspace = &w
 	return e.host.StartWork(ctx, m, &script, spec, d.analyst(ctx, m, live))
-}
-
-// branch returns the event at which a fork is made, and its script. With no
-// event named, that is the first tool call to which the changed files matter.
-func (d *desk) branch(ctx context.Context, r Run, f Fork, note func(string)) (at run.Event, script tape.Script, err error) {
-	whole := tape.Script{Events: r.Events, Edits: r.Metadata.Edits}
-	if f.At != "" {
-		if at, err = r.Event(f.At); err == nil {
-			script, err = tape.Branch(whole, at.Number, f.Edit)
-		}
-		return at, script, err
-	}
-	if at, err = r.Event(strconv.Itoa(len(r.Events))); err != nil {
-		return at, script, err
-	}
-	if _, err = tape.Branch(whole, at.Number, f.Edit); err != nil { // before any tool runs
-		return at, script, err
-	}
-	affected, err := d.firstAffected(ctx, r, f.Edit.Files)
-	if err != nil {
-		return at, script, err
-	}
-	if affected.Number == 0 {
-		note("No tool gives another result with that change, so the fork keeps all of the run.")
-		whole.Edits = append(slices.Clone(whole.Edits), run.AppliedEdit{Edit: f.Edit, At: at.Number, Shared: at.Number, Snapshot: at.Snapshot})
-		return at, whole, nil
-	}
-	note(fmt.Sprintf("The change first matters at event %d, so the fork goes on from there.", affected.Number))
-	if script, err = tape.Branch(whole, affected.Number, f.Edit); err == nil {
-		// The files that the base had changed stay so, though the fork may part from it sooner.
-		own := &script.Edits[len(script.Edits)-1]
-		own.Files = slices.Concat(filesPending(whole.Edits, own.Shared), own.Files)
-	}
-	return affected, script, err
-}
-
-// filesPending returns the edited files that no snapshot up to the event numbered n has.
-func filesPending(edits []run.AppliedEdit, n int) (files []run.FileEdit) {
-	for _, edit := range edits {
-		if edit.Shared >= n {
-			files = append(files, edit.Files...)
-		}
-	}
-	return files
-}
-
-// firstAffected runs a run's tool calls again with some files changed, and returns
-// the first that gives another result, or the zero Event. It leaves the desk as new.
-func (d *desk) firstAffected(ctx context.Context, r Run, files []run.FileEdit) (affected run.Event, err error) {
-	before := r.Metadata.StartSnapshot
-	for _, event := range r.Events {
-		if t := event.Tool; t != nil && !t.Edited && slices.ContainsFunc(d.brief.Tools, named(t.Name)) {
-			again := run.ToolCall{Name: t.Name, Arguments: t.Arguments}
-			if err := d.Set(ctx, before, slices.Concat(filesPending(r.Metadata.Edits, event.Number-1), files)); err != nil {
-				return affected, err
-			}
-			if err := d.box.Call(ctx, &again); err != nil {
-				return affected, err
-			}
-			if again.Result.Text() != t.Result.Text() || again.Result.Error != t.Result.Error {
-				affected = event
-				break
-			}
-		}
-		if before = cmp.Or(event.Snapshot, before); event.Tool != nil {
-			d.box.Observe(*event.Tool)
-		}
-	}
-	return affected, errors.Join(d.Set(ctx, r.Metadata.StartSnapshot, nil), d.newBox())
 }
 
 // resumeAnalyst goes on with a run in its workspace, or with a fork in a copy.

@@ -37,6 +37,9 @@ type AppliedEdit struct {
 	Format Format `json:"format,omitempty"`
 	// Skipped numbers the shared events that the fork's agent does not ask for.
 	Skipped []int `json:"skipped,omitempty"`
+	// FromStart marks files that count as changed from the start of a workspace
+	// run. Shared is then how long that made no difference.
+	FromStart bool `json:"from_start,omitempty"`
 	// Resumed marks no edit, but the place at which an unfinished run went on.
 	Resumed bool `json:"resumed,omitempty"`
 }

@@ -55,6 +55,11 @@ func (d *Desk) Set(ctx context.Context, tree run.Hash, files []run.FileEdit) err
 	return d.setFolder(ctx, run.AppliedEdit{Snapshot: tree, Edit: run.Edit{Files: files}})
 }
 
+// Compare returns the changes that lead from a snapshot to the folder as it is.
+func (d *Desk) Compare(ctx context.Context, tree run.Hash) ([]snapshot.Change, error) {
+	return d.folder.Compare(ctx, d.source, tree)
+}
+
 // Close lets go of the folder, and removes it if it is a copy.
 func (d *Desk) Close() error {
 	_ = d.folder.Close() // only a handle

@@ -132,6 +132,9 @@ func (s *Server) handler(e *engine.Engine, closing <-chan struct{}) http.Handler
 		ReadOnly: s.config.ReadOnly, Commands: commands,
 		Public: s.config.ReadOnly && s.config.Token == "", Workspaces: e.Workspaces(s.config.Workspaces),
 	}
+	if options.Public {
+		options.Workspaces = e.NamedWorkspaces(s.config.Workspaces)
+	}
 	pages := page.New(e, options)
 	a := &api{engine: e, readOnly: s.config.ReadOnly, commands: commands, options: options, closing: closing, log: s.config.Log}
 	routes := http.NewServeMux()
