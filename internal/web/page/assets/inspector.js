@@ -1,7 +1,7 @@
 // Shows the event that the address names, and keeps the two in step.
 
 import { cardAt, loadCard, markSelection, selected, showCard, spotOf } from "./cards.js";
-import { all, ask, askHTML, isOffline, on, one, report, toast } from "./dom.js";
+import { all, ask, askHTML, clickDone, isOffline, on, one, report, toast } from "./dom.js";
 import { settle } from "./parts.js";
 
 let inspecting = new AbortController();
@@ -71,6 +71,7 @@ export async function inspect(number) {
   pane.setAttribute("aria-busy", "true");
   try {
     const content = isOffline() ? storedInspector(place) : await askHTML(`${stage.dataset.parts}?${place}`, signal);
+    await clickDone();
     if (signal.aborted) return;
     const hadFocus = pane.contains(document.activeElement);
     pane.replaceChildren(content);
