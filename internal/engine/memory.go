@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -28,7 +29,7 @@ type MemoryView struct {
 // A Review is a person's decision on a memory.
 type Review struct {
 	// ID is an id, a unique prefix of one, or a path.
-	ID     string     `json:"id"`
+	ID     string        `json:"id"`
 	Action memory.Action `json:"action"`
 	// Claim corrects the claim, Expires sets the expiry to a date or "never", and
 	// Supersedes names older memories. They go only with an approval.
@@ -72,6 +73,10 @@ func (e *Engine) workspaceRoot(ctx context.Context, dir string) (*os.Root, error
 	return os.OpenRoot(dir)
 }
 
+// wholeWindow shows a workspace with memory of any sensitivity. An agent can make
+// links, so it follows none, and lacks what is always hidden from tools.
+func wholeWindow(root *os.Root) fs.FS { return &window{root: root, listed: map[string][]fs.DirEntry{}} }
+
 // Memories returns all of a workspace's memory, whatever its sensitivity, by stage and then by id.
 func (e *Engine) Memories(ctx context.Context, dir string) ([]MemoryView, error) {
 	root, err := e.workspaceRoot(ctx, dir)
@@ -79,11 +84,12 @@ func (e *Engine) Memories(ctx context.Context, dir string) ([]MemoryView, error)
 		return nil, err
 	}
 	defer root.Close()
-	all, err := memory.List(root.FS(), time.Now())
+	files := wholeWindow(root)
+	all, err := memory.List(files, time.Now())
 	if err != nil {
 		return nil, err
 	}
-	evidence, views := memory.NewEvidence(root.FS()), make([]MemoryView, len(all))
+	evidence, views := memory.NewEvidence(files), make([]MemoryView, len(all))
 	for i, relations := range memory.Relate(all) {
 		views[i] = memoryView(all, i, relations, evidence)
 	}
@@ -101,7 +107,8 @@ func (e *Engine) Memory(ctx context.Context, dir, id string) (MemoryView, error)
 }
 
 func viewMemory(root *os.Root, ref string) (MemoryView, error) {
-	all, err := memory.List(root.FS(), time.Now())
+	files := wholeWindow(root)
+	all, err := memory.List(files, time.Now())
 	if err != nil {
 		return MemoryView{}, err
 	}
@@ -109,7 +116,7 @@ func viewMemory(root *os.Root, ref string) (MemoryView, error) {
 	if err != nil {
 		return MemoryView{}, err
 	}
-	return memoryView(all, at, memory.Relate(all)[at], memory.NewEvidence(root.FS())), nil
+	return memoryView(all, at, memory.Relate(all)[at], memory.NewEvidence(files)), nil
 }
 
 func memoryView(all []memory.Memory, at int, relations memory.Relations, evidence *memory.Evidence) MemoryView {
@@ -159,7 +166,7 @@ func (e *Engine) Review(ctx context.Context, dir string, r Review) (MemoryView, 
 	for _, ref := range r.Supersedes {
 		d.Supersedes = append(d.Supersedes, e.memoryRef(root, ref))
 	}
-	path, err := memory.Decide(root, d, time.Now())
+	path, err := memory.Decide(root, wholeWindow(root), d, time.Now())
 	if err != nil {
 		return MemoryView{}, err
 	}

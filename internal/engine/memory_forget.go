@@ -53,7 +53,7 @@ func (e *Engine) Forget(ctx context.Context, dir, id string, waiting func()) (Fo
 		return Forgotten{}, err
 	}
 	defer release()
-	all, err := memory.List(root.FS(), time.Now())
+	all, err := memory.List(wholeWindow(root), time.Now())
 	if err != nil {
 		return Forgotten{}, err
 	}

@@ -68,7 +68,8 @@ func (t *Toolset) Call(ctx context.Context, name string, arguments json.RawMessa
 		return run.Result{}, err
 	}
 	defer release()
-	call, err := t.tape.Tool(ctx, run.ToolCall{Name: name, Arguments: arguments}, t.desk.box.Call)
+	t.desk.box.SetNow(time.Now())
+	call, err := t.tape.Tool(ctx, run.ToolCall{Name: name, Arguments: arguments}, t.desk.perform)
 	return call.Result, err
 }
 

@@ -56,7 +56,7 @@ func (e *Engine) CheckWorkspace(ctx context.Context, dir string, files []string)
 	defer root.Close()
 	c := fileChecker{
 		WorkspaceCheck: WorkspaceCheck{Workspace: root.Name(), Citations: []citation.Result{}, Problems: []FileProblem{}},
-		files:          root.FS(), memories: map[string]mem.Memory{}, done: map[string]bool{},
+		files:          wholeWindow(root), memories: map[string]mem.Memory{}, done: map[string]bool{},
 	}
 	all, unlisted := mem.List(c.files, time.Now())
 	for _, m := range all {
@@ -119,7 +119,9 @@ func (c *fileChecker) walk(ctx context.Context, top string) error {
 	return fs.WalkDir(c.files, top, func(name string, entry fs.DirEntry, err error) error {
 		m, isMemory := c.memories[name]
 		switch {
-		case errors.Is(err, fs.ErrNotExist) && !isMemory && path.Ext(name) == "", c.done[name]:
+		case errors.Is(err, fs.ErrNotExist) && name == top && !isMemory && path.Ext(name) == "", c.done[name]:
+		case err != nil && isMemory:
+			c.Problems = append(c.Problems, FileProblem{name, m.Problem})
 		case err != nil:
 			c.Problems = append(c.Problems, FileProblem{name, err.Error()})
 		case name != top && (workspace.AccessOf(name) == workspace.Hidden || name == workspace.Rejected):

@@ -37,6 +37,9 @@ func protectedName(name string, isDir bool) bool {
 	return isGit(name) || !isDir && len(name) >= len(env) && strings.EqualFold(name[:len(env)], env)
 }
 
+// Protected reports whether no snapshot holds a file of this name.
+func Protected(name string) bool { return protectedName(name, false) }
+
 // splitPath returns the names in a slash path that is safe to write.
 func splitPath(p string) ([]string, error) {
 	names := strings.SplitN(p, "/", MaxDepth+1)

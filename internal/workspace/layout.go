@@ -10,6 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/retake/retake/internal/snapshot"
 )
 
 // The files and folders that have a meaning.
@@ -50,7 +54,7 @@ const (
 func AccessOf(path string) Access {
 	folded := strings.ToLower(path)
 	for name := range strings.SplitSeq(folded, "/") {
-		if name == ".git" || strings.HasPrefix(name, ".env") { // no snapshot has these, and they may hold keys
+		if snapshot.Protected(name) { // .git and .env*, which may hold keys
 			return Hidden
 		}
 	}
@@ -66,6 +70,39 @@ func AccessOf(path string) Access {
 		}
 	}
 	return ReadOnly
+}
+
+// MaxDepth bounds the names in a path that an agent writes.
+const MaxDepth = 32
+
+// CheckPath says why an agent may not make a path, wherever it lies: it could
+// not be listed, shown or put in a snapshot.
+func CheckPath(path string) error {
+	switch {
+	case !utf8.ValidString(path):
+		return errors.New("a name must be valid UTF-8")
+	case strings.ContainsFunc(path, unicode.IsControl):
+		return errors.New("a name may have no control character")
+	case strings.Count(path, "/") >= MaxDepth:
+		return fmt.Errorf("a path may have at most %d names", MaxDepth)
+	}
+	return nil
+}
+
+// Hearsay says why a file, whose path leads through no link, is no source for a
+// claim, or returns "". Tasks are not among them, since people set those too.
+func Hearsay(path string) string {
+	switch folded := strings.ToLower(path); {
+	case Within(folded, Artifacts):
+		return "an agent may have written that artifact"
+	case Within(folded, Candidates):
+		return "no person has approved that memory"
+	case Within(folded, Rejected):
+		return "a person has rejected that memory"
+	case folded == AgentLog:
+		return "an agent wrote that log"
+	}
+	return ""
 }
 
 // Within reports whether path lies below folder.

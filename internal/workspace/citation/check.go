@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/retake/retake/internal/units"
+	"github.com/retake/retake/internal/workspace"
 )
 
 // The limits of a check.
@@ -88,18 +89,31 @@ func (k *checker) check(c claim) []Result {
 			if next++; r.Status != OK {
 				continue
 			}
-			if r.Status, r.Reason = v.status, v.reason; r.Status == OK && k.Own != nil && k.Own(r.Path) {
-				r.Status, r.Reason = Unconfirmed, "this run wrote that file; cite the source that it rests on"
+			r.Status, r.Reason = v.status, v.reason
+			if why := k.hearsay(r.Path); why != "" && !r.Status.Broken() {
+				r.Status, r.Reason = Unconfirmed, why+"; cite the source that it rests on"
 			}
 		}
 	}
 	return results
 }
 
+// hearsay says why a file cannot confirm a claim, or returns "".
+func (k *checker) hearsay(path string) string {
+	if k.Own != nil && k.Own(path) {
+		return "this run wrote that file"
+	}
+	if k.Resolve != nil {
+		path = k.Resolve(path)
+	}
+	return workspace.Hearsay(path)
+}
+
 // compare returns a verdict on each clause of a claim that cites size bytes.
 func (k *checker) compare(c claim, parts []part, size int) []verdict {
 	tail := stated(c.tail)
-	facts := len(tail)
+	amounts := slices.DeleteFunc(stated(c.entry), func(f fact) bool { return f.kind != money && f.kind != percent })
+	facts := len(tail) + len(amounts)
 	for i, clause := range c.clauses {
 		parts[i].text, parts[i].facts = clause.text, stated(clause.text)
 		facts += len(parts[i].facts)
@@ -114,6 +128,9 @@ func (k *checker) compare(c claim, parts []part, size int) []verdict {
 		v.reason = fmt.Sprintf("the claim cites more than %d KiB, and was not compared; cite less", MaxPassage>>10)
 	case k.compared+size > MaxCompared:
 		v.reason = fmt.Sprintf("the text cites more than %d MiB, and the rest was not compared; split it", MaxCompared>>20)
+	case len(amounts) > 0:
+		k.compared += size
+		v = judgeEntry(parts[0], amounts)
 	default:
 		k.compared += size
 		return judge(parts, part{text: c.tail, facts: tail})

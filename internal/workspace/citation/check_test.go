@@ -87,7 +87,7 @@ func TestAnswers(t *testing.T) {
 			"The fee is 85 bps on $1.24 million @17.", "Emma, 9, is the elder @18.",
 			`The profile of March 12, 2024 says "moderate" @p2.`, "Income is $285,000 @p3.", "Income is $285K @p3.", "Equity is 70% @p4.",
 			"A will is $250 [source: fees.csv:2].", "A trust is $2,400 [source: fees.csv:3].", "It costs €1,500 [source: windows.md:2].",
-			"## Sources\n- The call of May 2, about $7 @7",
+			"## Sources\n- The call of May 2, page 7 @7", "## References\n- They pay $1,500 @7",
 		},
 		"ok ok": {
 			"It rose from $1,000 to $1,500 @6 @7.", "It rose from $1,000 to $1,500 @6,7.",
@@ -101,6 +101,7 @@ func TestAnswers(t *testing.T) {
 			"It rose by $500 @6-7.", "It rose by 50% @6-7.", "Together they hold $599,750 @13.", "They hold roughly $600k @13.",
 			"It is $1.2 million @17.", "It is over $1 million @17.", "The fee is $10,540 @17.", "Income is $23,750 a month @p3.",
 			"It is fifteen hundred dollars @7.", "It is two thousand dollars @7.", "It is $1,500 a month @14.",
+			"## References\nThey pay $8,000 @7", "Sources: they pay $8,000 @7", "## Sources\n- @10: 70% in stocks",
 			"It is $1,500, not $1,100 @7.", "They see Marcus on May 23 @16.",
 			"It is $1,500 @7, which leaves time before the $95 dinner.",
 		},

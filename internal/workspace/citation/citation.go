@@ -62,4 +62,7 @@ type Options struct {
 	// Own reports whether the agent wrote the file in this run, which makes a
 	// citation of it Unconfirmed at best. It may be nil.
 	Own func(path string) bool
+	// Resolve returns the path to which a cited one leads. It may be nil if the
+	// files follow no link.
+	Resolve func(path string) string
 }

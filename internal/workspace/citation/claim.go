@@ -15,6 +15,7 @@ const maxClaim = 1000
 type claim struct {
 	clauses []clause
 	tail    string // what follows the last citation
+	entry   string // the words of an entry in a list of sources, whose one clause has none
 }
 
 // A clause is a part of a claim with the citations that directly follow it.

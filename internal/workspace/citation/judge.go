@@ -65,6 +65,22 @@ func judge(parts []part, tail part) []verdict {
 	return verdicts
 }
 
+// judgeEntry returns the verdict on an entry in a list of sources. It may only
+// describe its file, so an amount that the lines lack is not held to be wrong.
+func judgeEntry(p part, amounts []fact) verdict {
+	p.gather()
+	var found []verdict
+	for _, f := range amounts {
+		if !p.lines.has(f) {
+			found = append(found, verdict{Unconfirmed, f.name() + " is not in the cited lines"})
+		}
+	}
+	return worst(found)
+}
+
+// name is how a reason refers to f.
+func (f fact) name() string { return shorten(strings.Join(strings.Fields(f.text), " "), 60) }
+
 // gather reads the part's passages, in the order of their files' lines.
 func (p *part) gather() {
 	slices.SortFunc(p.passages, func(a, b passage) int { return cmp.Or(cmp.Compare(a.path, b.path), a.from-b.from) })
@@ -110,7 +126,7 @@ const largestCount = 20
 
 // weigh returns the verdict on one fact of the part p.
 func (j judgement) weigh(f fact, p part) verdict {
-	name := shorten(strings.Join(strings.Fields(f.text), " "), 60)
+	name := f.name()
 	unconfirmed := func(why string) verdict { return verdict{Unconfirmed, name + " " + why} }
 	if p.lines.has(f) {
 		alike := func(s fact) bool { return s.spelled == f.spelled && f.agrees(s) }
@@ -144,7 +160,7 @@ func (j judgement) weigh(f fact, p part) verdict {
 	}
 	reason := name + " is not in the cited lines"
 	if rivals != nil {
-		reason += ", which have " + shorten(strings.Join(strings.Fields(rivals[0].text), " "), 60)
+		reason += ", which have " + rivals[0].name()
 	}
 	if line > 0 && len(p.passages) == 1 && f.kind != day {
 		reason += fmt.Sprintf(" (line %d has %s)", line, name)

@@ -37,10 +37,10 @@ func parseClaims(text string) []claim {
 				cited[i].Line, cited[i].Start, cited[i].End = line, start, b.start+cited[i].End
 			}
 		}
-		parts := []string{prose}
+		parts, entry := []string{prose}, ""
 		switch {
 		case b.listsFiles:
-			parts[0] = strings.Repeat(anchor, len(brackets))
+			parts[0], entry = strings.Repeat(anchor, len(brackets)), strings.ReplaceAll(prose, anchor, " ")
 		case b.kind == row:
 			parts[0] = dropRowNumber(prose)
 		case b.kind == item:
@@ -53,7 +53,9 @@ func parseClaims(text string) []claim {
 		for _, part := range parts {
 			n := strings.Count(part, anchor)
 			if uncited = ""; n > 0 {
-				claims, brackets = append(claims, newClaim(part, brackets[:n])), brackets[n:]
+				c := newClaim(part, brackets[:n])
+				c.entry = entry
+				claims, brackets = append(claims, c), brackets[n:]
 			} else if b.kind != heading {
 				uncited = part
 			}

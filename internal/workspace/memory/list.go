@@ -13,8 +13,9 @@ import (
 	"github.com/retake/retake/internal/workspace"
 )
 
-// walk visits all below memory/ but its folders, and follows no link.
-func walk(files fs.FS, visit func(path string, regular bool)) error {
+// walk visits all below memory/ but its folders, and follows no link. A folder
+// that cannot be listed is visited with the mode of one, in place of what it holds.
+func walk(files fs.FS, visit func(path string, mode fs.FileMode)) error {
 	info, err := fs.Lstat(files, workspace.Memory)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -24,8 +25,12 @@ func walk(files fs.FS, visit func(path string, regular bool)) error {
 		err = errors.New("memory must be a folder, and not a link or a file")
 	default:
 		err = fs.WalkDir(files, workspace.Memory, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil && path != workspace.Memory {
+				visit(path, fs.ModeDir)
+				return fs.SkipDir
+			}
 			if err == nil && !entry.IsDir() {
-				visit(path, entry.Type().IsRegular())
+				visit(path, entry.Type())
 			}
 			return err
 		})
@@ -39,11 +44,13 @@ func walk(files fs.FS, visit func(path string, regular bool)) error {
 // load is List less the reasons to be stale.
 func load(files fs.FS) ([]Memory, error) {
 	all := []Memory{}
-	err := walk(files, func(path string, regular bool) {
-		m := unread(path)
+	err := walk(files, func(path string, mode fs.FileMode) {
+		m, regular := unread(path), mode.IsRegular()
 		switch {
 		case workspace.AccessOf(path) == workspace.Hidden, regular && !isMarkdown(path):
 			return
+		case mode.IsDir():
+			m.Problem = fmt.Sprintf("the folder %q cannot be listed, so what it holds is not read: mend its name or its permissions", path)
 		case !regular:
 			m.Problem = path + " is a link or a special file, and is not read: put the memory itself there"
 		default:
@@ -146,13 +153,18 @@ func find(all []Memory, ref string, except int) (int, error) {
 		},
 	} {
 		var paths []string
-		found := 0
+		found, standing := 0, 0
 		for i, m := range all {
 			if i != except && matches(m) {
-				found, paths = i, append(paths, m.Path)
+				// A rejected memory gives way to one that is proposed again under its id.
+				if paths = append(paths, m.Path); !workspace.Within(m.Path, workspace.Rejected) {
+					found, standing = i, standing+1
+				} else if standing == 0 {
+					found = i
+				}
 			}
 		}
-		if len(paths) == 1 {
+		if len(paths) == 1 || len(paths) > 1 && standing == 1 && !strings.Contains(file, "/") && all[found].ID == ref {
 			return found, nil
 		} else if len(paths) > 1 {
 			return 0, fmt.Errorf("memory %q is ambiguous: %s", ref, strings.Join(paths[:min(len(paths), 8)], ", "))

@@ -33,7 +33,7 @@ func parse(path, text string) Memory {
 	m.Body = strings.TrimSpace(body)
 	if !found {
 		m.Sensitivity = sensitivityOf(text)
-		m.Problem = path + ": it has no front matter: the file must start with a line of ---, then claim: and the other keys, then another line of ---"
+		m.Problem = path + ": it has no front matter, or that is not closed: the file must start with a line of ---, then claim: and the other keys, then another line of ---"
 		return m
 	}
 	f, err := decode(yaml)

@@ -47,6 +47,18 @@ func Propose(files fs.FS, path string, content []byte, run string, now time.Time
 		return nil, nil, fmt.Errorf("%s was not written: %s. %s", path, strings.Join(faults, "; "), form)
 	}
 
+	others, err := load(files)
+	if err != nil {
+		return nil, nil, err
+	}
+	others = slices.DeleteFunc(others, func(other Memory) bool { return other.Path == path })
+	for _, other := range others {
+		if other.Sensitivity.Above(m.Sensitivity) && slices.ContainsFunc(m.Citations, func(s Source) bool { return s.Path == other.Path }) {
+			m.Sensitivity = other.Sensitivity
+			notes = append(notes, fmt.Sprintf("It cites %s, and so is %s too.", other.Path, other.Sensitivity))
+		}
+	}
+
 	h := edit(text)
 	before := len(h.lines)
 	h.drop(claimsOfReview()...)
@@ -70,11 +82,6 @@ func Propose(files fs.FS, path string, content []byte, run string, now time.Time
 	if len(m.Supersedes) > 0 {
 		notes = append(notes, "Its supersedes is a proposal: the older memory stands until a person decides.")
 	}
-	others, err := load(files)
-	if err != nil {
-		return nil, nil, err
-	}
-	others = slices.DeleteFunc(others, func(other Memory) bool { return other.Path == path })
 	return []byte(text), append(notes, neighbours(m, others)...), nil
 }
 
@@ -107,6 +114,10 @@ func neighbours(m Memory, others []Memory) (notes []string) {
 	all := slices.Insert(others, 0, m)
 	ids := indexIDs(all)
 	for _, at := range ids.named(all, 0, []string{m.ID}) {
+		if reviews := all[at].Reviews; workspace.Within(all[at].Path, workspace.Rejected) && len(reviews) > 0 {
+			notes = append(notes, fmt.Sprintf("A person rejected a memory of this id, %s, with the note %q. Propose it again only on new evidence.", all[at].Path, reviews[len(reviews)-1].Note))
+			continue
+		}
 		notes = append(notes, all[at].Path+" has the same id, and stays as it is. If this contradicts it, name that id in conflicts.")
 	}
 	for _, id := range slices.Concat(m.Conflicts, m.Supersedes) {

@@ -3,12 +3,14 @@ package memory
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/retake/retake/internal/workspace"
 	"github.com/retake/retake/internal/workspace/citation"
 )
 
@@ -23,18 +25,19 @@ type Decision struct {
 	// The rest is for Approve. Claim corrects the claim, and Expires the expiry, which may be "never".
 	Claim, Expires *string
 	Supersedes     []string
-	// Force approves in spite of a broken citation.
+	// Force approves in spite of a broken citation, or of having no real source.
 	Force bool
 }
 
 // Decide carries out a decision in the workspace at root, whose lock the caller
-// holds, and returns the memory's new path. It writes nothing if it refuses.
+// holds, and returns the memory's new path. It reads from files, which should
+// follow no link, and writes nothing if it refuses.
 //
 // Approve makes a candidate or a rejected memory reviewed, and leaves any other
 // at its stage. Reject restores what the memory had superseded. A memory whose id
 // is taken at a later stage gets a number after it.
-func Decide(root *os.Root, d Decision, now time.Time) (string, error) {
-	all, err := load(root.FS())
+func Decide(root *os.Root, files fs.FS, d Decision, now time.Time) (string, error) {
+	all, err := load(files)
 	if err != nil {
 		return "", err
 	}
@@ -43,7 +46,7 @@ func Decide(root *os.Root, d Decision, now time.Time) (string, error) {
 		return "", err
 	}
 	v := &verdict{Decision: d, all: all, at: at, m: all[at], review: Review{Action: d.Action, By: d.By, At: timestamp(now), Note: d.Note}}
-	if err = v.decide(NewEvidence(root.FS())); err == nil {
+	if err = v.decide(NewEvidence(files)); err == nil {
 		err = write(root, v.rewrites)
 	}
 	if err != nil {
@@ -142,16 +145,33 @@ func (v *verdict) freeID() string {
 	}
 }
 
-// vouch refuses a memory with a broken citation, unless it is forced through.
+// vouch refuses a memory that its citations do not support, unless it is forced through.
 func (v *verdict) vouch(m Memory, evidence *Evidence) error {
-	for _, r := range evidence.check(m, citation.Options{}) {
-		switch {
-		case !r.Status.Broken():
-		case v.Force:
-			v.review.Forced = true
-		default:
-			return fmt.Errorf("it has %w, %s: %s; correct the memory, or pass --force", ErrBroken, r.Target, strings.TrimSuffix(r.Reason, "."))
-		}
+	err := evidence.support(m)
+	if err != nil && !v.Force {
+		return fmt.Errorf("%w; correct the memory, or pass --force", err)
+	}
+	v.review.Forced = err != nil
+	return nil
+}
+
+// support returns [ErrBroken] if a citation is broken, or if the claim does not
+// stand without the cited files that are hearsay.
+func (e *Evidence) support(m Memory) error {
+	broken := func(r citation.Result) bool { return r.Status.Broken() }
+	results := e.check(m, citation.Options{})
+	if at := slices.IndexFunc(results, broken); at >= 0 {
+		return fmt.Errorf("it has %w, %s: %s", ErrBroken, results[at].Target, strings.TrimSuffix(results[at].Reason, "."))
+	}
+	hearsay := func(s Source) bool { return workspace.Hearsay(s.Path) != "" }
+	at := slices.IndexFunc(m.Citations, hearsay)
+	if at < 0 {
+		return nil
+	}
+	weak := m.Citations[at]
+	m.Citations = slices.DeleteFunc(slices.Clone(m.Citations), hearsay)
+	if len(m.Citations) == 0 || slices.ContainsFunc(e.check(m, citation.Options{}), broken) {
+		return fmt.Errorf("it rests on no source, which counts as %w, %s: %s", ErrBroken, weak.Target, workspace.Hearsay(weak.Path))
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func must(t *testing.T, err error) {
 func decide(t *testing.T, root *os.Root, d Decision) Memory {
 	t.Helper()
 	d.By = "Ann"
-	path, err := Decide(root, d, today())
+	path, err := Decide(root, root.FS(), d, today())
 	must(t, err)
 	return get(t, root.FS(), path)
 }
@@ -82,7 +82,7 @@ func TestARefusalChangesNothing(t *testing.T) {
 		"limit":                       {ID: "good", Action: Approve, Note: strings.Repeat("x", 70_000)},
 	} {
 		d.By = "Ann"
-		if _, err := Decide(root, d, today()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Decide(root, root.FS(), d, today()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
@@ -134,7 +134,7 @@ func TestApprovalConfirmsTheLinesAsTheyStand(t *testing.T) {
 	must(t, root.WriteFile("sources/t.md", []byte("A title.\n"+transcript), 0o644))
 	same(t, "moved", decide(t, root, Decision{ID: "m", Action: Approve}).Citations[0].Target, "sources/t.md:4-5")
 	must(t, root.WriteFile("sources/t.md", []byte("A title.\n"+strings.Replace(transcript, "Agreed", "Yes", 1)), 0o644))
-	if _, err := Decide(root, Decision{ID: "m", Action: Promote, By: "Ann"}, today()); !errors.Is(err, ErrBroken) {
+	if _, err := Decide(root, root.FS(), Decision{ID: "m", Action: Promote, By: "Ann"}, today()); !errors.Is(err, ErrBroken) {
 		t.Errorf("promoted with changed lines: %v", err)
 	}
 	same(t, "stale", decide(t, root, Decision{ID: "m", Action: Approve, Expires: &never}).Stale, []string{})
@@ -154,5 +154,18 @@ func TestTracerSeesThroughEscapes(t *testing.T) {
 	held := Memory{Claim: `Sam's "R&D" plan.`, Reviews: []Review{{Was: "An earlier claim"}}}.Tracer()
 	for text, want := range map[string]bool{`{"c":"claim: Sam's \"R\u0026D\"\n  plan"}`: true, `'Sam''s "R&D" plan'`: true, "an EARLIER claim": true, "Sam's plan": false} {
 		same(t, text, held(text), want)
+	}
+}
+
+func TestHearsayNeedsForce(t *testing.T) {
+	for cited, forced := range map[string]bool{
+		"artifacts/n.md:1":                   true,
+		"artifacts/n.md:1, sources/t.md:2":   true,
+		"artifacts/n.md:1, sources/t.md:3-4": false,
+	} {
+		root := onDisk(t, "artifacts/n.md", "They give $1,500.\n", "memory/candidates/m.md", file("claim: They give $1,500.\ncitations: ["+cited+"]\n"))
+		_, err := Decide(root, root.FS(), Decision{ID: "m", Action: Approve, By: "Ann"}, today())
+		same(t, cited, errors.Is(err, ErrBroken), forced)
+		same(t, cited, decide(t, root, Decision{ID: "m", Action: Approve, Force: true}).Reviews[0].Forced, forced)
 	}
 }

@@ -79,9 +79,9 @@ func sensitivityOf(text string) Sensitivity {
 }
 
 // Hidden returns the sorted paths of the files below memory/ that a run may not
-// see. What is not a readable Markdown file, such as a link or an editor's
-// backup, counts as Restricted. An empty most means [DefaultMax]. With an error,
-// nothing below memory/ may be shown.
+// see. What is not a readable Markdown file, such as a link, an editor's
+// backup or a folder that cannot be listed, counts as Restricted. An empty most
+// means [DefaultMax]. With an error, nothing below memory/ may be shown.
 func Hidden(files fs.FS, most Sensitivity) ([]string, error) {
 	return new(Screen).Hidden(files, most)
 }
@@ -106,9 +106,9 @@ func (s *Screen) Hidden(files fs.FS, most Sensitivity) ([]string, error) {
 	defer s.mu.Unlock()
 	var hidden []string
 	seen := make(map[string]Sensitivity, len(s.known))
-	err := walk(files, func(path string, regular bool) {
+	err := walk(files, func(path string, mode fs.FileMode) {
 		level := Restricted
-		if regular && isMarkdown(path) {
+		if mode.IsRegular() && isMarkdown(path) {
 			if text, err := workspace.ReadText(files, path); err == nil {
 				if level = s.known[text]; level == "" {
 					level = sensitivityOf(text)

@@ -6,11 +6,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/retake/retake/internal/workspace"
 )
 
 // maxDepth and maxPath bound the names, and the bytes, in a path that is kept.
 const (
-	maxDepth = 32
+	maxDepth = workspace.MaxDepth
 	maxPath  = 1024
 )
 

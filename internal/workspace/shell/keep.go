@@ -32,7 +32,7 @@ type keeper struct {
 
 // keep copies the permitted changes to the workspace, and takes all changes out
 // of the mirror, for the next refresh to fill in. If it cannot, it returns errSpoilt.
-func (m *mirror) keep() (written, notes []string, err error) {
+func (m *mirror) keep(vet func(fs.FS, string) error) (written, notes []string, err error) {
 	c := m.changes(true)
 	if c.excess != nil {
 		return nil, []string{"nothing that the command wrote was kept: " + c.excess.Error()}, errSpoilt
@@ -45,20 +45,14 @@ func (m *mirror) keep() (written, notes []string, err error) {
 		return nil, nil, err
 	}
 	defer root.Close()
+	staged, err := os.OpenRoot(m.dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer staged.Close()
 	k := &keeper{mirror: m, root: root, refused: map[string]bool{}}
-	for _, p := range c.removed {
-		if err := k.remove(p); err != nil {
-			k.note(p, "removed", err)
-		}
-	}
-	for _, made := range c.made {
-		if k.refused[path.Dir(made.path)] {
-			k.refused[made.path] = true
-		} else if err := k.write(made); err != nil {
-			k.refused[made.path] = true
-			k.note(made.path, "kept", err)
-		}
-	}
+	k.screen(c, staged.FS(), vet)
+	k.apply(c)
 	if more := len(k.notes) - maxNotes; more > 0 {
 		k.notes = append(k.notes[:maxNotes], fmt.Sprintf("%d more changes were not kept", more))
 	}
@@ -76,6 +70,73 @@ func (m *mirror) keep() (written, notes []string, err error) {
 	return k.written, k.notes, err
 }
 
+// screen refuses the writes that are not permitted, before anything is changed.
+func (k *keeper) screen(c *changes, staged fs.FS, vet func(fs.FS, string) error) {
+	for _, made := range c.made {
+		if k.attempt(made, k.permit) && vet != nil && made.now.kind != folder {
+			if err := vet(staged, made.path); err != nil {
+				k.refused[made.path], k.notes = true, append(k.notes, err.Error())
+			}
+		}
+	}
+}
+
+// apply makes the changes. A removal may be half of a move, so it is made only if
+// no write is refused, and after the writes unless it is in the way of one.
+func (k *keeper) apply(c *changes) {
+	replaced := map[string]bool{}
+	for _, made := range c.made {
+		replaced[made.path] = k.replaces(made)
+	}
+	var waiting []string
+	for _, p := range c.removed {
+		top := p
+		for top != "." && !replaced[top] {
+			top = path.Dir(top)
+		}
+		if top == "." || len(k.refused) > 0 {
+			waiting = append(waiting, p)
+		} else if err := k.remove(p); err != nil {
+			k.note(p, "removed", err)
+		}
+	}
+	withheld := len(k.refused) > 0
+	for _, made := range c.made {
+		if withheld && replaced[made.path] {
+			k.attempt(made, func(change) error { return errInTheWay })
+		} else {
+			k.attempt(made, k.write)
+		}
+	}
+	if len(k.refused) > 0 && len(waiting) > 0 {
+		k.notes = slices.Insert(k.notes, 0, "what the command removed or moved away is still there, since not all that it wrote was kept")
+		return
+	}
+	for _, p := range waiting {
+		if err := k.remove(p); err != nil {
+			k.note(p, "removed", err)
+		}
+	}
+}
+
+// attempt takes a step with a write, unless that or its folder has been refused,
+// and reports whether the write still stands.
+func (k *keeper) attempt(c change, step func(change) error) bool {
+	if k.refused[c.path] || k.refused[path.Dir(c.path)] {
+		k.refused[c.path] = true
+	} else if err := step(c); err != nil {
+		k.refused[c.path] = true
+		k.note(c.path, "kept", err)
+	}
+	return !k.refused[c.path]
+}
+
+// replaces reports whether a write takes the place of something of another kind.
+func (k *keeper) replaces(c change) bool {
+	e := k.entries[c.path]
+	return e != nil && e.copy.kind != c.now.kind
+}
+
 func (k *keeper) note(p, verb string, why error) {
 	for errors.Unwrap(why) != nil { // down to the system's words, which name no real path
 		why = errors.Unwrap(why)
@@ -91,6 +152,7 @@ var (
 	errTaken     = errors.New("that name cannot be used")
 	errOvertaken = errors.New("somebody else changed it meanwhile")
 	errAppend    = errors.New("the log can only be added to, with >>")
+	errInTheWay  = errors.New("what had that name is still there")
 )
 
 func (k *keeper) remove(p string) error {
@@ -131,18 +193,41 @@ func (k *keeper) untouched(p string) error {
 	return nil
 }
 
-func (k *keeper) write(c change) error {
+// permit says why a write cannot be kept, as far as that is known beforehand.
+func (k *keeper) permit(c change) error {
 	switch access := k.survey.access(c.path); {
 	case access == workspace.Hidden:
 		return errTaken
 	case access == workspace.Append && c.now.kind == file:
-		return k.extend(c.path)
+		_, err := k.addition(c.path)
+		return err
 	case access == workspace.Append:
 		return errAppend
 	case access != workspace.Write:
 		return errReadOnly()
 	case c.now.kind == special:
 		return errors.New("only files, folders and links are")
+	}
+	if err := workspace.CheckPath(c.path); err != nil {
+		return err
+	}
+	switch e := k.entries[c.path]; {
+	case e == nil:
+	case e.original.kind != folder:
+		return k.untouched(c.path)
+	default:
+		if _, whole := k.survey.weigh(c.path); !whole { // hidden files keep the folder there
+			return errTaken
+		}
+	}
+	return nil
+}
+
+// write makes a change that permit allows.
+func (k *keeper) write(c change) error {
+	switch {
+	case k.survey.access(c.path) == workspace.Append:
+		return k.extend(c.path)
 	case c.now.kind == folder:
 		return k.makeFolder(c.path)
 	}
@@ -211,28 +296,34 @@ func (k *keeper) makeFolder(dir string) error {
 	return errTaken
 }
 
-// extend adds to the log at p what the command added to its copy.
-func (k *keeper) extend(p string) error {
+// addition returns what the command added to its copy of the log at p.
+func (k *keeper) addition(p string) ([]byte, error) {
 	if e := k.entries[p]; e == nil || e.copy.kind != file {
-		return errTaken
+		return nil, errTaken
 	}
 	if err := k.untouched(p); err != nil {
-		return err
+		return nil, err
 	}
 	before, err := k.root.ReadFile(p)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return nil, err
 	}
 	after, err := os.ReadFile(k.at(p))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	added, ok := bytes.CutPrefix(after, before)
 	if !ok {
-		return errAppend
+		return nil, errAppend
 	}
+	return added, nil
+}
+
+// extend adds that to the log itself.
+func (k *keeper) extend(p string) error {
+	added, err := k.addition(p)
 	if len(added) == 0 {
-		return nil
+		return err
 	}
 	if err := k.makeFolder(path.Dir(p)); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,6 +69,9 @@ type Config struct {
 	// Scratch is the parent of temporary folders, or "" for the system's. It is
 	// hidden too, and so is the folder that holds it, which is Retake's store.
 	Scratch string
+	// Vet, unless nil, may refuse a file or link that a command has left among the
+	// staged files. Its error is the note on that, and must name the path.
+	Vet func(staged fs.FS, path string) error
 }
 
 // A Result is what a command did.
@@ -179,7 +183,7 @@ func (s *Shell) run(ctx context.Context, command string) (result Result, err err
 	if s.cfg.Mode == Unconfined { // where the mirror's path differs from run to run
 		result.Output = strings.ReplaceAll(result.Output, s.mirror.dir, ".")
 	}
-	written, notes, err := s.mirror.keep()
+	written, notes, err := s.mirror.keep(s.cfg.Vet)
 	result.Written, result.Notes = written, append(result.Notes, notes...)
 	if errors.Is(err, errSpoilt) {
 		_ = s.discard() // What resists is left to retake gc.

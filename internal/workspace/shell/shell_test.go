@@ -313,3 +313,16 @@ func TestLimits(t *testing.T) {
 		b.prints("ls artifacts | xargs", "draft.md old\n")
 	})
 }
+
+func TestAMoveThatIsRefusedLosesNothing(t *testing.T) {
+	inBothModes(t, func(b bench) {
+		for _, to := range []string{"sources/d.md", "artifacts/.env", "artifacts/git~1", `$'artifacts/a\nb'`, "memory/candidates/illness.md", "logs/agent-log.md"} {
+			if r := b.changes("mv artifacts/draft.md "+to, nil); r.Exit == 0 {
+				b.notes(r, "still there")
+			}
+		}
+		b.changes("mv artifacts/draft.md artifacts/.env; ln -s .env artifacts/draft.md", nil)
+		b.put("artifacts/old/note.md", "note\n")
+		b.changes("rm -r artifacts/old; mv artifacts/draft.md artifacts/old", nil)
+	})
+}

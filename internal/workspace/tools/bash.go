@@ -10,11 +10,17 @@ import (
 	"strings"
 
 	"github.com/retake/retake/internal/workspace"
+	"github.com/retake/retake/internal/workspace/citation"
+	"github.com/retake/retake/internal/workspace/memory"
 	"github.com/retake/retake/internal/workspace/shell"
 )
 
-// maxWritten bounds the files that a command's result names as written.
-const maxWritten = 40
+// A command's result names maxWritten of the files that it wrote, and after those
+// only such as have citations, up to maxChecked. Just the named ones are checked.
+const (
+	maxWritten = 40
+	maxChecked = 400
+)
 
 func (b *Box) bash(ctx context.Context, a arguments) (string, error) {
 	command := a.text["command"]
@@ -53,13 +59,32 @@ func (b *Box) runCommand(ctx context.Context, v *view, command string) (shell.Re
 		if err := b.closeShell(); err != nil {
 			return shell.Result{}, err
 		}
-		opened, err := shell.Open(shell.Config{Dir: b.config.Dir, Mode: b.config.Shell, Hidden: v.hidden, Scratch: b.config.Scratch})
+		opened, err := shell.Open(shell.Config{
+			Dir: b.config.Dir, Mode: b.config.Shell, Hidden: v.hidden, Scratch: b.config.Scratch,
+			Vet: func(staged fs.FS, name string) error { return b.vet(v, staged, name) },
+		})
 		if err != nil {
 			return shell.Result{}, err
 		}
 		b.shell, b.shellHidden = opened, v.hidden
 	}
 	return b.shell.Run(ctx, command)
+}
+
+// vet refuses a candidate that a command has staged, if writeFile would.
+func (b *Box) vet(v *view, staged fs.FS, name string) error {
+	if !workspace.Within(name, workspace.Candidates) {
+		return nil
+	}
+	if info, err := fs.Lstat(staged, name); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s was not kept: a memory must be an ordinary file", name)
+	}
+	text, err := workspace.ReadText(staged, name)
+	if err != nil {
+		return fmt.Errorf("%w, so it was not kept", err)
+	}
+	_, _, err = memory.Propose(v, name, []byte(text), b.config.Run, b.config.Now)
+	return err
 }
 
 func (b *Box) closeShell() error {
@@ -104,7 +129,7 @@ func (v *view) writtenByRule() map[string][]byte {
 func (b *Box) settle(v *view, written []string, before map[string][]byte) string {
 	var out strings.Builder
 	var remarks []string
-	named, unnamed := 0, 0
+	named, unnamed, unchecked := 0, 0, 0
 	for _, name := range written {
 		if name == workspace.AgentLog {
 			log, _ := workspace.Text(before[name])
@@ -121,8 +146,12 @@ func (b *Box) settle(v *view, written []string, before map[string][]byte) string
 				continue
 			}
 		}
-		if named == maxWritten || display(name) != name {
+		if named >= maxWritten && !v.cites(name) {
 			unnamed++
+			continue
+		}
+		if named == maxChecked {
+			unnamed, unchecked = unnamed+1, unchecked+1
 			continue
 		}
 		named++
@@ -131,7 +160,19 @@ func (b *Box) settle(v *view, written []string, before map[string][]byte) string
 	if unnamed > 0 {
 		out.WriteString(note("%s%d", unnamedPrefix, unnamed))
 	}
+	if unchecked > 0 {
+		out.WriteString(note("the citations in %d of those will not be checked; write fewer files with one command", unchecked))
+	}
 	return out.String() + notes(remarks, "notes on candidates")
+}
+
+// cites reports whether a file has citations.
+func (v *view) cites(name string) bool {
+	if workspace.Within(name, workspace.Candidates) {
+		return true
+	}
+	text, _ := workspace.ReadText(v, name) // what is no text has none
+	return len(citation.Parse(text)) > 0
 }
 
 // repropose stores a candidate that is on disk as writeFile would have.

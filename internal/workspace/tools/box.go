@@ -70,6 +70,13 @@ func (b *Box) Close() error {
 	return errors.Join(b.closeShell(), b.root.Close())
 }
 
+// SetNow replaces Config.Now for the calls that follow.
+func (b *Box) SetNow(now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.config.Now = now
+}
+
 // Call runs a tool and sets call.Result: a JSON string, or an Error that tells a
 // model what to do instead. It fails only if ctx has ended.
 func (b *Box) Call(ctx context.Context, call *run.ToolCall) error {

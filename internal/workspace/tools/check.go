@@ -44,8 +44,9 @@ func (b *Box) checker(v *view, fresh ...string) checker {
 		view:     v,
 		memories: sync.OnceValue(func() []memory.Memory { return b.memories(v) }),
 		options: citation.Options{
-			Shown: func(name string, line int, text string) bool { return b.seen.shown(target(name), line, text) },
-			Own:   func(name string) bool { return b.seen.owns(target(name)) || slices.Contains(fresh, target(name)) },
+			Shown:   func(name string, line int, text string) bool { return b.seen.shown(target(name), line, text) },
+			Own:     func(name string) bool { return b.seen.owns(target(name)) || slices.Contains(fresh, target(name)) },
+			Resolve: target,
 		},
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/retake/retake/internal/units"
@@ -116,8 +115,9 @@ func (v *view) mayWrite(name, given string) error {
 		return errors.New("the names .git and .env* are reserved")
 	case access != workspace.Write && access != workspace.Append:
 		return errors.New("that place is read-only")
-	case strings.ContainsFunc(name, unicode.IsControl):
-		return errors.New("a name may have no control character")
+	}
+	if err := workspace.CheckPath(name); err != nil {
+		return err
 	}
 	at := "."
 	for part := range strings.SplitSeq(name, "/") {
