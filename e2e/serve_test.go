@@ -165,22 +165,22 @@ func TestServeTakesInRunsDir(t *testing.T) {
 		s.get(200, "/api/runs").has("stored", stored)
 		return s.stop(os.Interrupt)
 	}
-	start("4").says("skipped "+w.path("runs/bad.json"), "Imported 2 runs")
+	start("5").says("skipped "+w.path("runs/bad.json"), "Imported 2 runs")
 
 	const quiet = "Ctrl-C stops it.\n"
 	w.must(os.Remove(w.path("runs/bad.json")))
-	same(t, "a second start", quiet, start("4").stderr)
+	same(t, "a second start", quiet, start("5").stderr)
 	w.must(os.Rename(w.path("runs"), w.path("moved")))
-	start("4").says("no folder " + w.path("runs"))
+	start("5").says("no folder " + w.path("runs"))
 	w.write(".env", "RUNS_DIR=moved")
-	same(t, "a start from another folder", quiet, start("4").stderr)
+	same(t, "a start from another folder", quiet, start("5").stderr)
 
 	for _, change := range [][2]string{{`"PR #142"`, `"PR #1"`}, {`"workflow": "investigate"`, `"workflow": "other"`}, {`"role": "user"`, `"role": "user", "x": 1`}} {
 		w.write("moved/theirs.JSON", strings.Replace(theirs, change[0], change[1], 1))
-		start("4").says("theirs.JSON differs", "retake rm theirs")
+		start("5").says("theirs.JSON differs", "retake rm theirs")
 	}
 	w.ok("rm", "theirs", "shop")
-	start("4").says("Imported 2 runs")
+	start("5").says("Imported 2 runs")
 }
 
 func TestExportAsHTML(t *testing.T) {

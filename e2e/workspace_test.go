@@ -159,7 +159,7 @@ func TestWorkspaceForksOfFiles(t *testing.T) {
 	})
 	w.ok("run", "--workspace", "acme", "--name", "base", "Read.")
 
-	w.ok("fork", "base", "--file", "sources/unread.md=x", "--name", "same").says("No tool gives another result")
+	w.ok("fork", "base", "--file", "sources/unread.md=x", "--name", "same").says("No tool gives another result", "has no file sources/unread.md")
 	same(t, "model calls", 3, len(provider.Turns()))
 	same(t, "the unread file", "x", w.filesOf("same")["sources/unread.md"])
 	w.ok("replay", "same", "--strict")
@@ -277,9 +277,28 @@ func TestWorkspaceBash(t *testing.T) {
 	}
 }
 
+func TestWorkspaceProposalsKeepWhatPeopleDecided(t *testing.T) {
+	propose := func(id, cited string) providertest.Reply {
+		return call("writeFile", object{"path": "memory/candidates/" + id + ".md", "content": "---\nclaim: A claim.\ncitations: [" + cited + "]\n---\n"})
+	}
+	w, provider := office(t, inTurn(propose("health", "memory/durable/private.md:2"), propose("budget", "sources/note.md:3"), say("Done.")))
+	w.write("acme/memory/durable/private.md", "---\nclaim: A private matter.\nsensitivity: restricted\n---\n")
+	w.ok("run", "--workspace", "acme", "--max-sensitivity", "restricted", "Remember.")
+	if stored := w.read("acme/memory/candidates/health.md"); !strings.Contains(stored, "sensitivity: restricted") {
+		t.Errorf("a memory that cites a restricted one is stored as\n%s", stored)
+	}
+	w.ok("memory", "reject", "--workspace", "acme", "budget", "--note", "wrong child")
+	w.ok("run", "--workspace", "acme", "--max-sensitivity", "restricted", "Remember.")
+	turns := provider.Turns()
+	if told := turns[len(turns)-1].Results[1].Text; !strings.Contains(told, "wrong child") {
+		t.Errorf("the agent is told %q", told)
+	}
+	w.ok("memory", "show", "--workspace", "acme", "budget").says("memory/candidates/budget.md")
+}
+
 func TestWorkspaceWithNoSandbox(t *testing.T) {
 	w, provider := office(t, inTurn(readNote(), say("Done.")))
-	w.with("PATH="+t.TempDir()).ok("run", "--workspace", "acme", "Read.").says("bash is off", "sources/note.md")
+	w.with("PATH="+t.TempDir()).ok("run", "--workspace", "acme", "Read.").says("bash is off", "sources/note.md", "citations none")
 	same(t, "whether bash is offered", false, strings.Contains(strings.Join(provider.Turns()[0].Tools, " "), "bash"))
 }
 
@@ -300,7 +319,7 @@ func TestWorkspaceChoice(t *testing.T) {
 	w.write("site/client/app.js", "")
 	w.run("run", "--workspace", "site", "Hello.").exits(2).says("not a workspace")
 	inside := *w
-	inside.dir = w.path("acme")
+	inside.dir = w.path("acme/sources")
 	inside.ok("run", "--json", "Hello.").has("workspace.name", "acme")
 }
 

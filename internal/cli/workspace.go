@@ -12,6 +12,6 @@ func (a *app) workspace() *cobra.Command {
 }
 
 func workspaceFlag(c *cobra.Command, dir *string) {
-	c.Flags().StringVar(dir, "workspace", "", "the workspace's `DIR` (default the current folder if it is one, and else a copy of the example)")
+	c.Flags().StringVar(dir, "workspace", "", "the workspace's `DIR` (default the one that the current folder is in, or else a copy of the example)")
 	_ = c.MarkFlagDirname("workspace") // the flag exists
 }

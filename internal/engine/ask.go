@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -120,7 +121,7 @@ func (e *Engine) ask(ctx context.Context, t Task, spec Spec) (none session.Outco
 		return none, err
 	}
 	defer d.close(spec.Warn)
-	brief.Assign(t.Text, d.box.Notices())
+	brief.Assign(t.Text, todayIn(w.Dir, brief.Now), d.box.Notices())
 	stored, err := json.Marshal(brief)
 	if err != nil {
 		return none, err
@@ -133,6 +134,15 @@ func (e *Engine) ask(ctx context.Context, t Task, spec Spec) (none session.Outco
 	work := d.analyst(ctx, m, live)
 	work.Blobs = []run.Blob{{Hash: w.Brief, Data: stored}}
 	return e.host.StartWork(ctx, m, nil, spec, work)
+}
+
+// todayIn returns the date at which a workspace is frozen, or else now.
+func todayIn(dir string, now time.Time) time.Time {
+	index, _ := workspace.ReadIndex(os.DirFS(dir)) // a manifest of another shape names no date
+	if frozen, err := time.Parse(time.DateOnly, index.AsOf); err == nil {
+		return frozen
+	}
+	return now
 }
 
 // chooseWorkspace checks the options, and returns the workspace and skills that they name.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/retake/retake/internal/diff"
 	"github.com/retake/retake/internal/run"
@@ -90,10 +91,21 @@ func (d *desk) work(ctx context.Context, p session.Program) session.Work {
 // analyst returns the agent of the run m, as a run at the desk.
 func (d *desk) analyst(ctx context.Context, m run.Metadata, live world) session.Work {
 	return d.work(ctx, func(ctx context.Context, t *tape.Tape) (answer string, err error) {
-		a := analyst.Analyst{Brief: d.brief, Tape: t, Box: d.box, Source: d.engine.store.Reader()}
+		a := analyst.Analyst{Brief: d.brief, Tape: t, Box: d.box, Perform: d.perform, Source: d.engine.store.Reader()}
 		answer, d.checked, err = a.Run(ctx, live.loop(m.Agent, t))
 		return answer, err
 	})
+}
+
+// perform runs a tool. A call that is cut short becomes no event, so it is logged here.
+func (d *desk) perform(ctx context.Context, call *run.ToolCall) error {
+	started := time.Now()
+	err := d.box.Call(ctx, call)
+	if err == nil || d.logFrom == 0 {
+		return err
+	}
+	cut := run.ToolCall{Name: call.Name, Arguments: call.Arguments, Result: run.Result{Error: "interrupted"}}
+	return errors.Join(err, workspace.LogCalls(d.Dir, d.config.Run, run.Event{Timestamp: started.UnixMilli(), Tool: &cut}))
 }
 
 func (d *desk) audit(e run.Event) error {

@@ -29,17 +29,19 @@ func (e *Engine) exampleDir() string {
 }
 
 // workspaceDir returns the real path of the workspace that the user names. With
-// no name, that is the current folder if it is one, and else the store's copy of
-// the example, which note is told of.
+// no name, that is the one which the current folder is or lies in, and else the
+// store's copy of the example, which note is told of.
 func (e *Engine) workspaceDir(ctx context.Context, dir string, note func(string)) (string, error) {
 	if dir != "" {
 		return workspace.Find(e.host.Path(dir))
 	}
-	found, err := workspace.Find(e.host.Dir)
-	if !errors.Is(err, workspace.ErrNone) {
-		return found, err
+	for at, below := e.host.Dir, ""; at != below; at, below = filepath.Dir(at), at {
+		if found, err := workspace.Find(at); !errors.Is(err, workspace.ErrNone) {
+			return found, err
+		}
 	}
-	if found, err = e.example(ctx); err == nil && note != nil {
+	found, err := e.example(ctx)
+	if err == nil && note != nil {
 		note("This folder is no workspace, and --workspace names none, so this is a copy of the fictional example: " + found)
 	}
 	return found, err

@@ -8,6 +8,7 @@ import (
 	"github.com/retake/retake/internal/agent"
 	"github.com/retake/retake/internal/run"
 	"github.com/retake/retake/internal/session"
+	"github.com/retake/retake/internal/snapshot"
 	"github.com/retake/retake/internal/tape"
 	"github.com/retake/retake/internal/workspace"
 	"github.com/retake/retake/internal/workspace/analyst"
@@ -86,6 +87,9 @@ func (e *Engine) forkAnalyst(ctx context.Context, r Run, f Fork, spec Spec) (non
 		if workspace.AccessOf(file.Path) == workspace.Hidden {
 			return none, fmt.Errorf("--file %s: no tool can see that file, so it would change nothing", file.Path)
 		}
+		if err := e.warnIfNew(ctx, base, file.Path, spec.Warn); err != nil {
+			return none, err
+		}
 	}
 	spec.Name = cmp.Or(spec.Name, run.NewID())
 	d, err := e.copyDesk(ctx, base, spec.Name, spec)
@@ -110,6 +114,18 @@ func (e *Engine) forkAnalyst(ctx context.Context, r Run, f Fork, spec Spec) (non
 	}
 	m.Workspace = &w
 	return e.host.StartWork(ctx, m, &script, spec, d.analyst(ctx, m, live))
+}
+
+// warnIfNew tells of an edited path that the run never had, which is often a slip.
+func (e *Engine) warnIfNew(ctx context.Context, m run.Metadata, path string, warn func(string)) error {
+	source := e.store.Reader()
+	for _, tree := range []run.Hash{m.StartSnapshot, m.EndSnapshot} {
+		if found, err := snapshot.Lookup(ctx, source, tree, path); err != nil || found != nil {
+			return err
+		}
+	}
+	warn(fmt.Sprintf("The run has no file %s, so the fork adds one. Paths are relative to the workspace.", path))
+	return nil
 }
 
 // resumeAnalyst goes on with a run in its workspace, or with a fork in a copy.

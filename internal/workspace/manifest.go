@@ -14,9 +14,11 @@ const indexFormat = "retake-workspace/1"
 // Index is the content of the manifest: where each file came from. It leaves out
 // memory, which carries its own provenance and may be hidden, and Retake's logs.
 type Index struct {
-	Format string  `json:"format"`
-	Note   string  `json:"note,omitempty"`
-	Files  []Entry `json:"files"`
+	Format string `json:"format"`
+	Note   string `json:"note,omitempty"`
+	// AsOf, if set, is the date that the agent takes for today, as in a frozen copy.
+	AsOf  string  `json:"as_of,omitempty"`
+	Files []Entry `json:"files"`
 }
 
 // Entry is the origin of one file.

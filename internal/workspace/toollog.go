@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,18 +26,19 @@ type LoggedCall struct {
 // LogCalls appends a run's tool calls to the tool log of the workspace in dir.
 // With none, it only makes sure that it can.
 func LogCalls(dir, id string, calls ...run.Event) error {
-	var lines []byte
+	var lines bytes.Buffer
+	enc := json.NewEncoder(&lines)
+	enc.SetEscapeHTML(false) // so that grep finds a command as it was written
 	for _, e := range calls {
-		line, err := json.Marshal(LoggedCall{
+		err := enc.Encode(LoggedCall{
 			Time: time.UnixMilli(e.Timestamp).UTC(), Run: id, Event: e.Number, EventID: e.ID,
 			Tool: e.Tool.Name, Arguments: e.Tool.Arguments, Error: e.Tool.Result.Error, ResultBytes: len(e.Tool.Result.Text()),
 		})
 		if err != nil {
 			return err
 		}
-		lines = append(append(lines, line...), '\n')
 	}
-	if err := appendTo(dir, lines); err != nil {
+	if err := appendTo(dir, lines.Bytes()); err != nil {
 		return fmt.Errorf("append to %s in %s: %w", ToolLog, dir, err)
 	}
 	return nil

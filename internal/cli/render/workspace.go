@@ -51,7 +51,9 @@ func (p *Printer) printWork(w *run.Workspace) {
 		}
 		faults = append(faults, gist(tone, c.Target+where+": "+c.Status+": "+c.Reason))
 	}
-	if len(w.Citations) > 0 {
+	if len(w.Citations) == 0 && w.Brief != (run.Hash{}) {
+		p.printFact("citations", dim("none"))
+	} else if len(w.Citations) > 0 {
 		tally := []string{fmt.Sprintf("%d of %d hold", held, len(w.Citations))}
 		for what, n := range []int{unconfirmed, broken} {
 			if n > 0 {

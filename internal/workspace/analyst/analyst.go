@@ -18,9 +18,11 @@ import (
 type Analyst struct {
 	Brief *Brief
 	Tape  *tape.Tape
-	// Box has the tools, and must be told of the run's tool calls as the tape
+	// Box checks citations, and must be told of the run's tool calls as the tape
 	// commits or plays them. A replay has none.
 	Box *tools.Box
+	// Perform runs a tool. A replay has none.
+	Perform func(context.Context, *run.ToolCall) error
 	// Source has the recorded requests.
 	Source snapshot.Source
 }
@@ -56,10 +58,10 @@ func (a Analyst) Run(ctx context.Context, loop agent.Loop) (answer string, check
 }
 
 func (a Analyst) call(ctx context.Context, call *run.ToolCall) error {
-	if a.Box == nil {
+	if a.Perform == nil {
 		return errors.New("a replay runs no tool")
 	}
-	return a.Box.Call(ctx, call)
+	return a.Perform(ctx, call)
 }
 
 // objection returns the turn that asks for citations to be repaired, if any must
@@ -78,5 +80,8 @@ func (a Analyst) objection(ctx context.Context, answer string) (string, error) {
 	case ok || a.Box == nil:
 		return "", nil
 	}
-	return citation.Repair(a.Box.Check(answer)), nil
+	if turn := citation.Repair(a.Box.Check(answer)); turn != "" {
+		return "From Retake's citation check, and not from the person: " + turn, nil
+	}
+	return "", nil
 }

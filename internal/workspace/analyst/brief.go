@@ -54,8 +54,8 @@ func (b *Brief) Follow(last *run.Exchange, request []byte) {
 }
 
 // Assign adds the task, with what the agent should know beforehand.
-func (b *Brief) Assign(task string, notices []string) {
-	context := "Today is " + b.Now.Format("Monday, 2 January 2006") + "."
+func (b *Brief) Assign(task string, today time.Time, notices []string) {
+	context := "Today is " + today.Format("Monday, 2 January 2006") + "."
 	if len(notices) > 0 {
 		context += "\nThis memory is stale, so do not rely on it:\n- " + strings.Join(notices, "\n- ")
 	}

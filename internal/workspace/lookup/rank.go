@@ -31,6 +31,7 @@ const (
 	inLongLine = 60
 	nearby     = 30 // only within reach of the line
 	inName     = 25
+	inDraft    = 60 // of all that, in what an agent wrote and no person approved
 
 	reach       = 2   // lines
 	lengthStep  = 160 // bytes, for each of which a line loses lengthPrice
@@ -66,12 +67,16 @@ func (q *Query) Rank(scanners []*Scanner, limit int) Ranking {
 			if f.path == workspace.Manifest || f.path == workspace.AgentLog {
 				candidate.tier = 2
 			}
+			worth := 100
+			if workspace.Within(f.path, workspace.Artifacts) || workspace.Within(f.path, workspace.Candidates) || workspace.Within(f.path, workspace.Rejected) {
+				worth = inDraft
+			}
 			for i, l := range f.lines {
 				if q.quoted != 0 && l.terms&q.quoted == 0 {
 					continue
 				}
 				r.Lines++
-				candidate.Line, candidate.score = int(l.number), f.score(i, weights)
+				candidate.Line, candidate.score = int(l.number), f.score(i, weights)*worth/100
 				if len(own) == 0 || len(best) < limit || compare(candidate, best[limit-1]) < 0 {
 					own = admit(own, candidate, limit)
 				}
