@@ -20,13 +20,17 @@ type block struct {
 	kind       blockKind
 	start, end int  // offsets in the text, less a list's or heading's marker
 	listsFiles bool // it is in a list of sources
+	quoted     bool // it is in a block quotation
+	apart      bool // a blank line, a rule or code stands before it
+	indent     int
+	footnote   string // the mark of the footnote that it is, as in "[^1]"
 }
 
 type blockPatterns struct{ item, heading, rule, sources *regexp.Regexp }
 
 var blockSyntax = sync.OnceValue(func() blockPatterns {
 	return blockPatterns{
-		item:    regexp.MustCompile(`^(?:[-*+•]|\(?\d{1,3}[.)]|\[\^?\d{1,3}\]:?)\s+(?:\[[ xX]\]\s+)?`),
+		item:    regexp.MustCompile(`^(?:[-*+•]|\(?\d{1,3}[.)]|` + footnoteMark + `:?)\s+(?:\[[ xX]\]\s+)?`),
 		heading: regexp.MustCompile(`^#{1,6}\s+(?:\d+(?:\.\d+)*[.)]\s+)?`),
 		rule:    regexp.MustCompile(`^(?:-{3,}|={3,}|\*{3,}|_{3,})\s*$`),
 		sources: regexp.MustCompile(`(?i)^[*_]*(?:list of |key |cited )?(?:sources?|references|citations|bibliography|files)` +
@@ -48,10 +52,12 @@ func blocks(text string) []block {
 	)
 	for line := range strings.Lines(text) {
 		end += len(line)
-		line = strings.TrimLeft(line, " \t>\ufeff")
+		margin := line[:len(line)-len(strings.TrimLeft(line, " \t>\ufeff"))]
+		line = line[len(margin):]
 		marker := syntax.item.FindString(line)
 		content := strings.TrimSpace(line[len(marker):])
-		b := block{start: end - len(line) + len(marker), end: end}
+		b := block{start: end - len(line) + len(marker), end: end, quoted: strings.Contains(margin, ">"), indent: len(margin)}
+		b.apart = len(all) == 0 || all[len(all)-1].end < end-len(line)-len(margin)
 		switch {
 		case fence != "":
 			if strings.HasPrefix(line, fence) && strings.Trim(content, fence[:1]) == "" {
@@ -65,7 +71,9 @@ func blocks(text string) []block {
 			open = false
 			continue
 		case marker != "":
-			b.kind = item
+			if b.kind = item; marker[0] == '[' {
+				b.footnote = marker[:strings.IndexByte(marker, ']')+1]
+			}
 		case line[0] == '|':
 			b.kind = row
 		case syntax.heading.MatchString(line):
@@ -74,7 +82,8 @@ func blocks(text string) []block {
 		case syntax.sources.MatchString(content):
 			underLabel = true
 		case open:
-			all[len(all)-1].end = end
+			going := &all[len(all)-1]
+			going.end, going.quoted = end, going.quoted && (b.quoted || !isWordy(firstRune(line)))
 			continue
 		default:
 			underLabel = false

@@ -26,10 +26,13 @@ const (
 
 // Check returns a verdict on each citation in text, in order. It reads each
 // cited file once. The verdicts depend only on the text, the files' content and o.
+//
+// Beyond what Parse finds, it checks near misses: "(source: a.md:3)",
+// "[a.md:3]", and a code span that is one citation of a file that exists.
 func Check(text string, files fs.FS, o Options) []Result {
 	k := checker{files: files, Options: o, sources: map[string]*source{}}
 	var results []Result
-	for _, c := range parseClaims(text) {
+	for _, c := range parseClaims(text, func(path string) bool { return k.source(path).missing == "" }) {
 		results = append(results, k.check(c)...)
 	}
 	return results
@@ -39,7 +42,7 @@ func Check(text string, files fs.FS, o Options) []Result {
 // together support it, as a memory's is.
 func CheckClaim(text string, cited []Citation, files fs.FS, o Options) []Result {
 	k := checker{files: files, Options: o, sources: map[string]*source{}}
-	prose, _ := lift(text)
+	prose, _ := lift(text, nil)
 	cited = slices.Clone(cited)
 	for i := range cited {
 		cited[i].Claim = shorten(text, maxClaim)
@@ -82,8 +85,15 @@ func (k *checker) check(c claim) []Result {
 			}
 		}
 	}
+	verdicts := k.compare(c, parts, size)
+	for _, a := range c.asides {
+		v := k.compareAside(a, parts, size)
+		for i := range verdicts {
+			verdicts[i] = graver(verdicts[i], v)
+		}
+	}
 	next := 0
-	for i, v := range k.compare(c, parts, size) {
+	for i, v := range verdicts {
 		for range c.clauses[i].cited {
 			r := &results[next]
 			if next++; r.Status != OK {
@@ -112,12 +122,24 @@ func (k *checker) hearsay(path string) string {
 // compare returns a verdict on each clause of a claim that cites size bytes.
 func (k *checker) compare(c claim, parts []part, size int) []verdict {
 	tail := stated(c.tail)
-	amounts := slices.DeleteFunc(stated(c.entry), func(f fact) bool { return f.kind != money && f.kind != percent })
+	amounts := slices.DeleteFunc(stated(c.entry), func(f fact) bool { return !f.isAmount() })
 	facts := len(tail) + len(amounts)
 	for i, clause := range c.clauses {
 		parts[i].text, parts[i].facts = clause.text, stated(clause.text)
 		facts += len(parts[i].facts)
 	}
+	v, ok := k.admit(facts, size)
+	if ok && len(amounts) == 0 {
+		return judge(parts, part{text: c.tail, facts: tail})
+	} else if ok {
+		v = judgeEntry(parts[0], amounts)
+	}
+	return slices.Repeat([]verdict{v}, len(parts))
+}
+
+// admit reports whether so many facts are to be compared with size bytes, and
+// if so counts those. If not, it returns the verdict.
+func (k *checker) admit(facts, size int) (verdict, bool) {
 	v := verdict{status: Unconfirmed}
 	switch {
 	case facts == 0:
@@ -128,14 +150,19 @@ func (k *checker) compare(c claim, parts []part, size int) []verdict {
 		v.reason = fmt.Sprintf("the claim cites more than %d KiB, and was not compared; cite less", MaxPassage>>10)
 	case k.compared+size > MaxCompared:
 		v.reason = fmt.Sprintf("the text cites more than %d MiB, and the rest was not compared; split it", MaxCompared>>20)
-	case len(amounts) > 0:
-		k.compared += size
-		v = judgeEntry(parts[0], amounts)
 	default:
 		k.compared += size
-		return judge(parts, part{text: c.tail, facts: tail})
+		return verdict{}, true
 	}
-	return slices.Repeat([]verdict{v}, len(parts))
+	return v, false
+}
+
+// source returns a file, which it reads the first time.
+func (k *checker) source(path string) *source {
+	if k.sources[path] == nil {
+		k.sources[path] = readSource(k.files, path)
+	}
+	return k.sources[path]
 }
 
 // locate checks that a citation's lines exist and were shown, and returns them if they exist.
@@ -151,11 +178,7 @@ func (k *checker) locate(c Citation) (Result, passage) {
 	case c.From < 1 || c.To < c.From:
 		return result(Malformed, "%d-%d is no range; give the first line, counted from 1, and then the last", c.From, c.To), passage{}
 	}
-	s := k.sources[c.Path]
-	if s == nil {
-		s = readSource(k.files, c.Path)
-		k.sources[c.Path] = s
-	}
+	s := k.source(c.Path)
 	switch {
 	case s.missing != "":
 		return result(NoFile, "%s", s.missing), passage{}

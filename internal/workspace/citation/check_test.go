@@ -1,6 +1,7 @@
 package citation_test
 
 import (
+	"fmt"
 	"io/fs"
 	"regexp"
 	"strings"
@@ -67,7 +68,17 @@ func TestAnswers(t *testing.T) {
 			"It is USD 1,500 @7.", "It is 1,500 dollars @7.", "It is about $1,500 @7.",
 			"On May 14, 2025, Sarah confirmed $1,500/month from June 1st @7.",
 			"As of the May 2025 \"Spring Review\", it is $1,500 @7.",
-			"It was $1,000 once. Now it is $1,500 @7. We may ask for $2,000.",
+			"It was less on 3 days. Now it is $1,500 @7. We may ask for $2,000.", "It is $1,500. It was agreed in May @7.",
+			"**Contribution:** $1,500/month. **Source:** @7", "- Contribution: $1,500/month\n  - Source: @7",
+			"- IRA: $412,300\n- Contribution: $1,500\n  - Starts: June 1\n  - Source: @7", "I suggest $2,000.\n\nSources: @7",
+			"From the review @7:\n- $1,500 a month\n- starts June 1\n\nI suggest $2,000.", "- From the review @7:\n  - $1,500\n- I suggest $2,000",
+			"The IRA has $412,300. They give $1,500.[^1] I suggest $2,000.\n\n[^1]: @7",
+			"> I don't want to live like that. @11", "> I don't want to live like that.\n> I'll take less growth.\n> — Sarah, May 14 @11-12",
+			"> Sarah: I'll take less growth @11-12", "> I'll take less growth (Sarah) @11-12", "> **Note:** we have it as $1,500 @7.",
+			"> I'll take less growth.\n\n— Sarah @11-12", "> I'll take less growth.\nSarah told us so, and we agreed @11-12.",
+			"It is $1,500 (source: call.md:7).", "It is $1,500 [call.md:7].", "It is $1,500 `@7`.",
+			"It starts June 1, 2025 @7.", "It starts in June @7.", "In March it was $1,000 @6.", "It is $1,500 monthly @7.", "It was $1,500 a year ago @7.",
+			"Income is $285,000 a year @p3.", "The review is in June @p5.", "It came from April Jones @7.",
 			"3. In Q2 (see step 4 and sources/2023-01-02-x.md:12), their 401k, 403(b) and W-2 aside, it is $1,500 @7.",
 			"They filed Form 8606 and give $1,500 @7.",
 			"One of two decisions: (1) give $1,500 @7.",
@@ -89,7 +100,12 @@ func TestAnswers(t *testing.T) {
 			"A will is $250 [source: fees.csv:2].", "A trust is $2,400 [source: fees.csv:3].", "It costs €1,500 [source: windows.md:2].",
 			"## Sources\n- The call of May 2, page 7 @7", "## References\n- They pay $1,500 @7",
 		},
+		"": {
+			"Write `[source: path.md:1]`, `[source: call.md]` or `see @7`.", "```\n@7 [call.md:7]\n```", "---\nsources: [call.md:7]\n---\nText",
+			"At [10:30], [example.com:8080] and [http://a.md:80] (source: Sarah) (source: call.md) [call.md] [John 3:16]",
+		},
 		"ok ok": {
+			"They weighed $1,000[^1], then gave $1,500[^b].\n\n[^1]: @6\n[^b]: @7",
 			"It rose from $1,000 to $1,500 @6 @7.", "It rose from $1,000 to $1,500 @6,7.",
 			"They weighed $1,000 @6, then committed $1,500 @7.",
 			"It rose from $1,000 to $1,500 @7, after a first talk @6.",
@@ -97,6 +113,11 @@ func TestAnswers(t *testing.T) {
 			`She wants "less growth" @11,12.`,
 		},
 		"unconfirmed": {
+			"It was $1,000 once. Now it is $1,500 @7.", "The balance is $85,000. It was discussed in May @15.",
+			"I suggest $2,000.\n\nSource: @7", "From the review @7:\n- $1,500 a month\n- The IRA has $412,300", "From the review @7:\n- starts July 4",
+			"> The Carters are cautious. @11", "> **Sarah:** I want more growth. @11",
+			"It starts June 1, 2026 @7.", "It starts in August @7.", "It is $1,500 a year @7.", "It is $1,500/yr @7.", "It is an annual gift of $1,500 @7.",
+			"There are 3 goals @14.", "Goals: 3 @18.", "There are 3 goals @18.",
 			"That is $18,000 a year @7.", "That is $1,500 × 12 = $18,000 @7.", "That is $9,000 over 6 months @7.",
 			"It rose by $500 @6-7.", "It rose by 50% @6-7.", "Together they hold $599,750 @13.", "They hold roughly $600k @13.",
 			"It is $1.2 million @17.", "It is over $1 million @17.", "The fee is $10,540 @17.", "Income is $23,750 a month @p3.",
@@ -106,6 +127,12 @@ func TestAnswers(t *testing.T) {
 			"It is $1,500 @7, which leaves time before the $95 dinner.",
 		},
 		"mismatch": {
+			"**Contribution:** $2,500/month. **Source:** @7", "**Contribution:** $2,500/month\n**Source:** @7",
+			"- Contribution: $2,500/month\n  - Source: @7", "- Contribution: $2,500/month\n  - @7", "- Contribution: $2,500/month\n- Source: @7",
+			"From the review @7:\n- $2,500 a month\n- starts July 4", "From the review: @7\n\n| 529 | $2,500 |",
+			"They committed $2,500 a month.[^1]\n\n[^1]: @7", "It is $2,500 [1].\n\n## Sources\n[1] The review @7",
+			"> We want to be very aggressive. @11", "> We want to be very aggressive.\n\n— Sarah @11", "> We want to be very aggressive.\n\n@11",
+			"It is $2,500 (source: call.md:7).", "It is $2,500 [call.md:7].", "It is $2,500 `@7`.", "It is $2,500 `[call.md:7]`.",
 			"They committed $1,000 a month @7.", "They committed about $1,000 a month @7.", "They give a total of $1,000 @7.",
 			"They committed $1,000/month to the 529. @7", "They give roughly $2,000 @7.", "They give $1k @7.",
 			"It is $15,000 @7.", "It is 15,000 @7.", "It is $1,5000 @7.", "It is $150 @7.", "It is $500 @7.", "It is €1,500 @7.", "It is $1.5M @7.",
@@ -123,6 +150,7 @@ func TestAnswers(t *testing.T) {
 		"malformed":           {"So [source: call.md].", "So @0.", "So @7-5.", "So [source: call.md:7"},
 		"no_lines":            {"So @20.", "So @19-20.", "So @8.", "So @99999999999999999999999."},
 		"no_file": {
+			"(source: gone.md:1)", "[sources/gone:1]",
 			"[source: gone.md:1]", "[source: ../call.md:1]", "[source: /call.md:1]", "[source: folder:1]", "[source: photo.png:1]", "[source: .env:1]",
 		},
 	} {
@@ -131,6 +159,27 @@ func TestAnswers(t *testing.T) {
 				t.Errorf("%q is %q, want %q: %+v", answer, statuses(results), want, results)
 			}
 		}
+	}
+}
+
+func TestAYearMayFollowFromTheFile(t *testing.T) {
+	t.Parallel()
+	files := fstest.MapFS{"2025-12-10.md": file("We meet on January 15.\n"), "undated.md": file("We meet on January 15.\n")}
+	text := "January 15, 2026 [source: 2025-12-10.md:1]. January 15, 2027 [source: 2025-12-10.md:1]. January 15, 2027 [source: undated.md:1]."
+	if got, want := statuses(citation.Check(text, files, citation.Options{})), "ok unconfirmed ok"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestNearMissesAreMarkedButNotParsed(t *testing.T) {
+	t.Parallel()
+	const text = "It is $2,500 (source: call.md:7)%[1]s. It is $2,500 [call.md:7]%[1]s. It is $2,500 `[source: call.md:7]`%[1]s. Write `[source: a.md:1]`."
+	plain, want := fmt.Sprintf(text, ""), fmt.Sprintf(text, " [broken citation: not in these lines]")
+	if got := citation.Mark(plain, citation.Check(plain, household(), citation.Options{})); got != want {
+		t.Errorf("marked as %q, want %q", got, want)
+	}
+	if found := citation.Parse(plain); found != nil {
+		t.Errorf("Parse found %+v", found)
 	}
 }
 

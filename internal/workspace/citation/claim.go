@@ -16,6 +16,7 @@ type claim struct {
 	clauses []clause
 	tail    string // what follows the last citation
 	entry   string // the words of an entry in a list of sources, whose one clause has none
+	asides  []aside
 }
 
 // A clause is a part of a claim with the citations that directly follow it.
@@ -58,7 +59,7 @@ type sentencePatterns struct{ closing, abbreviation, label *regexp.Regexp }
 var sentenceSyntax = sync.OnceValue(func() sentencePatterns {
 	return sentencePatterns{
 		// What still belongs to a sentence after its full stop.
-		closing: regexp.MustCompile(`^[.!?]*["”’')*_]*(?:[\s>,;(*_\\—–-]*\x00[).*_]*)*`),
+		closing: regexp.MustCompile(`^[.!?]*["”’')*_]*(?:` + footnoteMark + `)*(?:[\s>,;(*_\\—–-]*\x00[).*_]*)*`),
 		abbreviation: regexp.MustCompile(`(?:^|[^\pL\d&/'’-])(?:\p{Lu}|\pL\.\pL|Mrs?|Ms|Dr|Prof|St|Mt|[JS]r|Inc|Ltd|Co|Corp|No|` +
 			`(?i:vs|cf|approx|ca|est|incl|acct|fig|pp?)|Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)$`),
 		label: regexp.MustCompile(`^(?:(?:\*\*)?\p{Lu}[\pL\d ()/'-]{0,30}(?:\*\*)?|[a-z_]{1,20}):[\s*]`),

@@ -18,6 +18,7 @@ const (
 	day // a date, or a month of a year
 	clock
 	quotation
+	month // named with no day or year, in a claim; its value is its number
 )
 
 // A fact is something in a claim or a source that a program can compare.
@@ -37,6 +38,8 @@ type fact struct {
 }
 
 func (f fact) isFigure() bool { return f.kind <= percent }
+
+func (f fact) isAmount() bool { return f.kind == money || f.kind == percent }
 
 // fileName matches paths and addresses, whose digits are not figures.
 var fileName = sync.OnceValue(func() *regexp.Regexp {
@@ -102,6 +105,7 @@ func findIn(form *regexp.Regexp, text []byte, stretches []span) [][]int {
 func stated(text string) []fact {
 	text = fileName().ReplaceAllString(text, "…")
 	facts := scan(text)
+	facts = append(facts, bareMonths(text, facts)...)
 	for _, q := range quotations(text) {
 		if quoted := text[q.start:q.end]; hasWords(quoted) {
 			facts = append(facts, fact{kind: quotation, text: `"` + quoted + `"`})
@@ -122,6 +126,8 @@ func equal(a, b float64) bool { return math.Abs(a-b) <= 1e-12*math.Max(a, b) }
 // agrees reports whether a source's s says what a claim's f does.
 func (f fact) agrees(s fact) bool {
 	switch {
+	case f.kind == month:
+		return slices.ContainsFunc(s.dates, func(d date) bool { return f.value == float64(d.month) })
 	case f.kind == day:
 		return slices.ContainsFunc(f.dates, func(d date) bool { return slices.ContainsFunc(s.dates, d.agrees) })
 	case s.kind == day:

@@ -15,6 +15,9 @@ type verdict struct {
 	reason string
 }
 
+// longestLeadIn is the most words in a phrase that only says where what follows is from.
+const longestLeadIn = 6
+
 // A part is a clause with what it states and what its citations hold.
 type part struct {
 	text       string
@@ -22,6 +25,7 @@ type part struct {
 	passages   []passage
 	incomplete bool // one of its citations leads nowhere
 	trailing   bool // it follows its citations, which may not be meant for it
+	bond       bond
 	lines      evidence
 }
 
@@ -53,7 +57,6 @@ func judge(parts []part, tail part) []verdict {
 		}
 		if i == len(parts)-1 {
 			// "According to the notes [source: …], …" cites for what follows.
-			const longestLeadIn = 6
 			p.trailing = len(p.facts) > 0 || len(strings.Fields(p.text)) > longestLeadIn
 			p.facts = slices.Concat(p.facts, tail.facts)
 			for _, f := range tail.facts {
@@ -115,6 +118,14 @@ func worst(verdicts []verdict) verdict {
 	return verdict{status: OK}
 }
 
+// graver returns b if its status is graver than a's, and otherwise a.
+func graver(a, b verdict) verdict {
+	if a.status == OK || a.status == Unconfirmed && b.status == Mismatch {
+		return b
+	}
+	return a
+}
+
 // A judgement is what is known of a whole claim while its facts are weighed.
 type judgement struct {
 	whole part
@@ -133,6 +144,12 @@ func (j judgement) weigh(f fact, p part) verdict {
 		if f.kind != quotation && f.value > largestCount && !slices.ContainsFunc(p.lines.facts, alike) {
 			return unconfirmed("is spelled out on one side and in digits on the other")
 		}
+		if other := p.otherPeriod(f); other != "" {
+			return unconfirmed("is for a " + other + " in the cited lines, not for a " + f.period())
+		}
+		if p.strayYear(f) {
+			return unconfirmed("is in another year than the cited file, and the lines give none")
+		}
 		return verdict{status: OK}
 	}
 	rivals := p.rivals(f)
@@ -144,6 +161,8 @@ func (j judgement) weigh(f fact, p part) verdict {
 		rivals == nil && f.loose && (line > 0 || count),
 		count && f.spelled && (rivals == nil || f.value == 1):
 		return verdict{status: OK}
+	case f.kind == month:
+		return unconfirmed("is not in the cited lines")
 	case f.spelled:
 		return unconfirmed("is spelled out, and not in the cited lines")
 	case p.incomplete:
@@ -152,10 +171,14 @@ func (j judgement) weigh(f fact, p part) verdict {
 		return unconfirmed("is not in the cited lines, but can be computed or rounded from them")
 	case f.isFigure() && f.hedge() != exact && plausible(f, rivals):
 		return unconfirmed("is an estimate or a total that is not in the cited lines")
+	case count && !slices.ContainsFunc(rivals, f.sameSubject):
+		return unconfirmed("is not in the cited lines")
+	case !p.binds(f, rivals):
+		return unconfirmed("is not in the cited lines, and has no citation of its own")
 	case rivals != nil:
 	case (f.kind == day || f.kind == year) && (line > 0 || p.implies(f)):
 		return unconfirmed("is not in the cited lines, but may follow from them or their file")
-	case f.loose, f.kind == clock, count, p.trailing:
+	case f.loose, f.kind == clock, p.trailing:
 		return unconfirmed("is not in the cited lines")
 	}
 	reason := name + " is not in the cited lines"
@@ -176,7 +199,7 @@ func (p part) rivals(f fact) []fact {
 		if !f.rivals(s) {
 			continue
 		}
-		if slices.ContainsFunc(p.facts, func(g fact) bool { return g.kind != quotation && g.agrees(s) }) {
+		if slices.ContainsFunc(p.facts, func(g fact) bool { return g.kind != quotation && g.kind != month && g.agrees(s) }) {
 			return nil
 		}
 		rivals = append(rivals, s)
@@ -227,8 +250,8 @@ var relativeTime = sync.OnceValue(func() *regexp.Regexp {
 // been worked out: "next Friday", "the 24th", or for a month, its bare name.
 func (p part) implies(f fact) bool {
 	return relativeTime().MatchString(p.lines.wording) || slices.ContainsFunc(f.dates, func(d date) bool {
-		month := strings.ToLower(time.Month(d.month).String())
-		return (d.day == 0 || d.day == 1) && strings.Contains(p.lines.wording, " "+month+" ") ||
+		name := strings.ToLower(time.Month(d.month).String())
+		return (d.day == 0 || d.day == 1) && strings.Contains(p.lines.wording, " "+name+" ") ||
 			slices.ContainsFunc(p.lines.facts, func(s fact) bool { return s.ordinal && s.value == float64(d.day) })
 	})
 }

@@ -1,8 +1,11 @@
 package citation
 
 import (
+	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/retake/retake/internal/workspace/frontmatter"
 )
 
 // anchor stands for a bracket in the prose from which claims are cut.
@@ -11,9 +14,11 @@ const anchor = "\x00"
 // Parse returns the citations in text, in order. Those in code spans and
 // fenced code are examples, and are left out. One that cannot be read is
 // returned with no lines, and Check calls it Malformed.
-func Parse(text string) []Citation {
+func Parse(text string) []Citation { return parse(text, nil) }
+
+func parse(text string, exists fileTest) []Citation {
 	var all []Citation
-	for _, c := range parseClaims(text) {
+	for _, c := range parseClaims(text, exists) {
 		for _, part := range c.clauses {
 			all = append(all, part.cited...)
 		}
@@ -21,15 +26,48 @@ func Parse(text string) []Citation {
 	return all
 }
 
-// parseClaims returns the claims that have citations, in order.
-func parseClaims(text string) []claim {
+// parseClaims returns the claims that have citations or near misses, in order.
+func parseClaims(text string, exists fileTest) []claim {
 	var (
-		claims        []claim
-		uncited       string // the last sentence of the block before, if it cites nothing
+		all     = stretches(text, exists)
+		claims  = make([][]claim, len(all))
+		uncited string // the last sentence of the block before, if it cites nothing
+	)
+	for i, s := range all {
+		brackets, entry := s.brackets, ""
+		if s.listsFiles {
+			entry = strings.ReplaceAll(s.written, anchor, " ")
+		} else if s.kind == paragraph && len(brackets) > 0 && !hasWords(s.written) {
+			s.parts[0] = uncited + " " + s.written // as below a block quotation
+		}
+		for _, part := range s.parts {
+			n := strings.Count(part, anchor)
+			if uncited = ""; n > 0 {
+				c := newClaim(part, brackets[:n])
+				c.entry = entry
+				claims[i], brackets = append(claims[i], c), brackets[n:]
+			} else if s.kind != heading {
+				uncited = part
+			}
+		}
+	}
+	attach(all, claims)
+	return slices.Concat(claims...)
+}
+
+// stretches cuts text into blocks, and those into what may each be a claim.
+func stretches(text string, exists fileTest) []stretch {
+	var (
+		all           []stretch
 		line, counted = 1, 0
 	)
+	_, body, hasFields := frontmatter.Split(text)
 	for _, b := range blocks(text) {
-		prose, brackets := lift(text[b.start:b.end])
+		near := exists
+		if hasFields && b.start < len(text)-len(body) {
+			near = nil // "[a.md:3]" is a list there
+		}
+		prose, brackets := lift(text[b.start:b.end], near)
 		for _, cited := range brackets {
 			start := b.start + cited[0].Start
 			line, counted = line+strings.Count(text[counted:start], "\n"), start
@@ -37,36 +75,25 @@ func parseClaims(text string) []claim {
 				cited[i].Line, cited[i].Start, cited[i].End = line, start, b.start+cited[i].End
 			}
 		}
-		parts, entry := []string{prose}, ""
+		parts := []string{prose}
 		switch {
 		case b.listsFiles:
-			parts[0], entry = strings.Repeat(anchor, len(brackets)), strings.ReplaceAll(prose, anchor, " ")
+			parts[0] = strings.Repeat(anchor, len(brackets))
 		case b.kind == row:
 			parts[0] = dropRowNumber(prose)
 		case b.kind == item:
 			parts = joinUncited(sentences(prose))
-		case b.kind == paragraph && len(brackets) > 0 && !hasWords(prose):
-			parts[0] = uncited + " " + prose // as below a block quotation
-		case b.kind == paragraph:
+		case b.kind == paragraph && hasWords(prose):
 			parts = sentences(prose)
 		}
-		for _, part := range parts {
-			n := strings.Count(part, anchor)
-			if uncited = ""; n > 0 {
-				c := newClaim(part, brackets[:n])
-				c.entry = entry
-				claims, brackets = append(claims, c), brackets[n:]
-			} else if b.kind != heading {
-				uncited = part
-			}
-		}
+		all = append(all, stretch{b, prose, parts, brackets})
 	}
-	return claims
+	return all
 }
 
 // lift takes the brackets, and Mark's notes on them, out of a block. It returns
 // the prose with an anchor for each, and each one's citations.
-func lift(text string) (string, [][]Citation) {
+func lift(text string, exists fileTest) (string, [][]Citation) {
 	var (
 		prose    strings.Builder
 		brackets [][]Citation
@@ -75,13 +102,15 @@ func lift(text string) (string, [][]Citation) {
 	text = strings.ReplaceAll(text, anchor, " ")
 	spans := codeSpans(text)
 	for i := 0; i < len(text); {
-		if text[i] == '`' {
-			i = max(spans[i], i+1)
-			continue
-		}
 		cited, length := readBracket(text[i:])
+		if text[i] == '`' {
+			length = max(spans[i]-i, 1)
+			cited = readCodeSpan(text[i:i+length], exists)
+		} else if cited == nil {
+			cited, length = readNearMiss(text[i:], exists)
+		}
 		if cited == nil {
-			i++
+			i += max(length, 1)
 			continue
 		}
 		for j := range cited {

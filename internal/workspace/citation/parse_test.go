@@ -81,11 +81,13 @@ func TestClaims(t *testing.T) {
 		"**Date:** June 24\n**Plan:** 529 @":                                      "**Plan:** 529",
 		"Intro:\n1. First. Really @\n2. Second\n   goes on @. Later.":             "First. Really|Second goes on.",
 		"| # | What |\n|--|--|\n| 1 | Fee. Paid | @ |":                            "Fee. Paid",
-		"## Plan @\nText":        "Plan",
-		"> Quoted words.\n\n— @": "Quoted words. —",
-		"## Sources\n- Call of May 3 @\n## Sources of pay\nA @": "|A",
-		"**Sources:**\n\n1. @ call\n\nThen more @.":             "|Then more.",
-		"Sources: @, @\n\n- Item @":                             "||Item",
+		"- Fee: $5\n  - Source: @":                                                "Fee: $5",
+		"It is $5.[^1]\n\n[^1]: @":                                                "It is $5.",
+		"## Plan @\nText":                                                         "Plan",
+		"> Quoted words.\n\n— @":                                                  "Quoted words. —",
+		"## Sources\n- Call of May 3 @\n## Sources of pay\nA @":                   "|A",
+		"**Sources:**\n\n1. @ call\n\nThen more @.":                               "|Then more.",
+		"Sources: @, @\n\n- Item @":                                               "||Item",
 	} {
 		var got []string
 		for _, c := range citation.Parse(strings.ReplaceAll(text, "@", "[source: a.md:1]")) {
@@ -111,7 +113,7 @@ func FuzzCheck(f *testing.F) {
 func TestShuffledPieces(t *testing.T) {
 	t.Parallel()
 	pieces := []string{
-		"[source: s.md:1]", "[source: s.md:2]", "[source: gone.md:1]", "[source:", "s.md:1", "[", "]", "(", ")", "`", "```", " [unconfirmed]",
+		"[source: s.md:1]", "[source: s.md:2]", "[source: gone.md:1]", "[source:", "s.md:1", "[s.md:1]", "(source: s.md:1)", "[^1]", "[^1]: ", ":", "Source: ", "we ", "[", "]", "(", ")", "`", "```", " [unconfirmed]",
 		"\n", "\n\n", "- ", "| ", "> ", "# ", "Sources:", " ", " ", ". ", ",", ";", "-", "/", `"`, "'", "…", "$", "1,500", "24", "2025", "%", "June ", "one ", "About ",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
@@ -134,7 +136,7 @@ func checkInvariants(t *testing.T, text, source string) {
 	results := citation.Check(text, files, citation.Options{})
 	start := 0
 	for _, r := range results {
-		if r.Start < start || r.End <= r.Start || text[r.Start] != '[' || r.Line != 1+strings.Count(text[:r.Start], "\n") || (r.Reason == "") != (r.Status == citation.OK) {
+		if r.Start < start || r.End <= r.Start || !strings.ContainsAny(text[r.Start:r.Start+1], "[(`") || r.Line != 1+strings.Count(text[:r.Start], "\n") || (r.Reason == "") != (r.Status == citation.OK) {
 			t.Fatalf("a result is out of order or incomplete: %+v", r)
 		}
 		start = r.Start

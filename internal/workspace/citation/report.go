@@ -54,8 +54,10 @@ func noteLength(text string) int {
 func Mark(text string, results []Result) string {
 	byTarget := map[place]Status{}
 	seen := map[place]int{}
+	exists := map[string]bool{}
 	for _, r := range results {
 		if r.File == "" {
+			exists[r.Path] = exists[r.Path] || r.Status != NoFile
 			byTarget[placeOf(r.Citation, seen)] = r.Status
 		}
 	}
@@ -63,7 +65,7 @@ func Mark(text string, results []Result) string {
 
 	var marked strings.Builder
 	done, worst := 0, OK
-	cited := Parse(text)
+	cited := parse(text, func(path string) bool { return exists[path] })
 	for i, c := range cited {
 		if status := cmp.Or(byTarget[placeOf(c, seen)], OK); status != OK && !worst.Broken() {
 			worst = status

@@ -54,7 +54,7 @@ func (e evidence) has(f fact) bool {
 	if f.kind == quotation {
 		return quotes(e.wording, f.text)
 	}
-	return slices.ContainsFunc(e.facts, f.agrees)
+	return slices.ContainsFunc(e.facts, f.agrees) || f.kind == month && quotes(e.wording, f.text)
 }
 
 // read returns the evidence in some of the file's lines.
