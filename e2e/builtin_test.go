@@ -105,7 +105,7 @@ func TestALiveRunNeedsAKeyBeforeAnythingIsStored(t *testing.T) {
 	decision := w.ok("show", "demo-run", "--json").get(`events.#(type=="decision").number`).Raw
 	w.run("fork", "demo-run", "--at", decision, "--output", "x").exits(2).says("--decision")
 	w.run("resume", "demo-run").exits(2).says("has ended")
-	w.ok("ls", "--json").has("#", "2")
+	w.ok("ls", "--json").has("#", "3")
 }
 
 func TestInvestigateOnEachProvider(t *testing.T) {

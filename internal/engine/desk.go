@@ -64,7 +64,7 @@ func (d *desk) newBox() error {
 }
 
 func (d *desk) close(warn func(string)) {
-	if err := errors.Join(d.box.Close(), d.Desk.Close()); err != nil {
+	if err := errors.Join(d.box.Close(), d.Close()); err != nil {
 		warn(fmt.Sprintf("%v; retake gc clears what is left", err))
 	}
 }
