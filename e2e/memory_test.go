@@ -49,7 +49,7 @@ func TestMemoryLifeCycle(t *testing.T) {
 	}
 	memory("promote", "new").exits(2).says("only reviewed")
 	memory("approve", "new", "--claim", "It is $9,000 a month.").exits(2).says("--force")
-	expect("[stage,reviews.0.by,reviews.0.was]", `["reviewed","Ann",`+strings.ReplaceAll(string(asJSON(claim)), `\u0026`, "&")+`]`,
+	expect("[stage,reviews.0.by,reviews.0.was]", `["reviewed","Ann",`+strings.ReplaceAll(asJSON(claim), `\u0026`, "&")+`]`,
 		"approve", "okafor/memory/candidates/new-plan.md", "--claim", "They give $1,500 a month.", "--supersede", "old")
 	expect("[path,reviews.1.by]", `["memory/durable/new-plan.md","Bo"]`, "promote", "new", "--by", "Bo")
 	memory("ls").exits(0).says("durable, stale", "superseded by new-plan")

@@ -229,7 +229,9 @@ func TestWorkspaceTakesOneRunAtATime(t *testing.T) {
 }
 
 func TestWorkspaceResumesInPlace(t *testing.T) {
-	write := func(name string) providertest.Reply { return call("writeFile", object{"path": "artifacts/" + name, "content": name}) }
+	write := func(name string) providertest.Reply {
+		return call("writeFile", object{"path": "artifacts/" + name, "content": name})
+	}
 	w, _ := office(t, inTurn(write("a.md"), write("b.md"), say("Done.")))
 	w.run("run", "--workspace", "acme", "--max-steps", "1", "--name", "cut", "Write.").exits(2).says("retake resume cut")
 	w.run("run", "--continue", "cut", "And?").exits(2).says("retake resume cut")
