@@ -122,11 +122,7 @@ func (f *feed) give(e entry) bool {
 	f.last = time.Now()
 	f.mu.Unlock()
 
-	n, err := f.w.Write(e.data)
-
-	f.mu.Lock()
-	f.written += int64(n)
-	f.mu.Unlock()
+	err := writeCounted(f.w, e.data, &f.mu, &f.written)
 	f.catchUp()
 	return err == nil
 }

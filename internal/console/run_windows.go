@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/windows"
@@ -104,6 +105,15 @@ func LookPath(name, dir string, env []string) (string, error) {
 // unreadInPipe counts all that was written as read, since asking a pipe blocks
 // while the command is reading it.
 func unreadInPipe(*os.File) int64 { return 0 }
+
+// writeCounted writes data to a pipe, and then adds it to count under mu.
+func writeCounted(w *os.File, data []byte, mu *sync.Mutex, count *int64) error {
+	n, err := w.Write(data)
+	mu.Lock()
+	defer mu.Unlock()
+	*count += int64(n)
+	return err
+}
 
 // interruptPipe ends a blocked write.
 func interruptPipe(r, w *os.File) {

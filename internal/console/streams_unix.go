@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -135,6 +136,32 @@ func unreadInPipe(r *os.File) int64 {
 	var n int
 	withFD(r, func(fd int) { n, _ = unix.IoctlGetInt(fd, ioctlUnread) })
 	return int64(n)
+}
+
+// writeCounted writes data to a pipe. Each piece goes in and is added to count
+// under one hold of mu, so that nothing can have been read and not be counted.
+func writeCounted(w *os.File, data []byte, mu *sync.Mutex, count *int64) error {
+	raw, err := w.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var failed error
+	err = raw.Write(func(fd uintptr) (done bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		for len(data) > 0 && failed == nil {
+			switch n, err := unix.Write(int(fd), data); { // os.Pipe's end does not block
+			case errors.Is(err, unix.EAGAIN):
+				return false
+			case err == nil:
+				data, *count = data[n:], *count+int64(n)
+			case !errors.Is(err, unix.EINTR):
+				failed = err
+			}
+		}
+		return true
+	})
+	return errors.Join(err, failed)
 }
 
 // interruptPipe ends a blocked write.
