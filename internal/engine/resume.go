@@ -57,7 +57,7 @@ func (e *Engine) resume(ctx context.Context, r Run, input *string, limits Limits
 }
 
 func checkResumable(m run.Metadata, hasInput bool) error {
-	converses := m.Agent != nil && m.Agent.Detached != nil
+	converses := m.IsDetached()
 	switch {
 	case m.Status == run.StatusRunning:
 		return fmt.Errorf("run %q is still running", m.ID)

@@ -97,7 +97,7 @@ func (e *Engine) forkAnalyst(ctx context.Context, r Run, f Fork, spec Spec) (non
 		return none, err
 	}
 	defer d.close(spec.Warn)
-	if asked, err := agent.ChooseModel(e.settings(), f.Edit.Model); f.At == "" && (f.Edit.System != nil || f.Edit.Model != "" && (err != nil || asked != modelAfter(base.Agent, base.Edits))) {
+	if f.At == "" && (f.Edit.System != nil || e.isOtherModel(f.Edit.Model, base)) {
 		f.At = "1" // since these hold from the start too
 	}
 	at, script, err := d.branch(ctx, r, f, spec.Note)
@@ -114,6 +114,15 @@ func (e *Engine) forkAnalyst(ctx context.Context, r Run, f Fork, spec Spec) (non
 	}
 	m.Workspace = &w
 	return e.host.StartWork(ctx, m, &script, spec, d.analyst(ctx, m, live))
+}
+
+// isOtherModel reports whether a model is asked for that is not the one with which m ended.
+func (e *Engine) isOtherModel(asked string, m run.Metadata) bool {
+	if asked == "" {
+		return false
+	}
+	model, err := agent.ChooseModel(e.settings(), asked)
+	return err != nil || model != modelAfter(m.Agent, m.Edits)
 }
 
 // warnIfNew tells of an edited path that the run never had, which is often a slip.

@@ -83,8 +83,8 @@ func (l Log) HasFiles(ctx context.Context) (bool, error) {
 
 // takenOver counts the events that a detached fork has from its base.
 func (l Log) takenOver() int {
-	if a := l.Metadata.Agent; a != nil && a.Detached != nil {
-		return a.Detached.From
+	if l.Metadata.IsDetached() {
+		return l.Metadata.Agent.Detached.From
 	}
 	return 0
 }

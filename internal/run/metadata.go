@@ -153,7 +153,7 @@ func (m Metadata) Blobs() []Hash {
 	if m.Command != nil {
 		blobs = append(blobs, m.Command.Stdin)
 	}
-	if m.Agent != nil && m.Agent.Detached != nil {
+	if m.IsDetached() {
 		blobs = append(blobs, m.Agent.Detached.Request, m.Agent.Detached.Rest)
 	}
 	if m.Workspace != nil {

@@ -45,8 +45,7 @@ func event(e run.Event, request []byte, showRequest bool, c *cost) json.RawMessa
 func (o *object) exchange(x *run.Exchange, request []byte, showRequest bool, extra map[string]json.RawMessage) {
 	// A call that was exported as JSON and imported has lost its bytes on the
 	// wire, but still tells their format and hash.
-	var format run.Format
-	exported := json.Unmarshal(extra["format"], &format) == nil && IsWireFormat(format)
+	format, exported := exportedFormat(extra)
 	if exported {
 		delete(extra, "format")
 	} else {
@@ -72,12 +71,17 @@ func (o *object) exchange(x *run.Exchange, request []byte, showRequest bool, ext
 
 // RequestHash returns an exchange's request_hash, as [Event] writes it.
 func RequestHash(e run.Event, request []byte) string {
-	var format run.Format
-	var exported string
-	if json.Unmarshal(e.Extra["format"], &format) == nil && IsWireFormat(format) && json.Unmarshal(e.Extra["request_hash"], &exported) == nil {
-		return exported
+	var hash string
+	if _, exported := exportedFormat(e.Extra); exported && json.Unmarshal(e.Extra["request_hash"], &hash) == nil {
+		return hash
 	}
 	return run.SumJSON(request).String()
+}
+
+// exportedFormat returns the format in which an imported call was first recorded, if it tells one.
+func exportedFormat(extra map[string]json.RawMessage) (format run.Format, ok bool) {
+	ok = json.Unmarshal(extra["format"], &format) == nil && IsWireFormat(format)
+	return format, ok
 }
 
 // IsWireFormat reports whether f is a format in which calls are recorded, as

@@ -98,7 +98,7 @@ func newRun(m run.Metadata, spec Spec) (run.Metadata, error) {
 
 func scriptOf(m run.Metadata, events []run.Event) tape.Script {
 	s := tape.Script{Events: events, Edits: m.Edits}
-	if m.Agent != nil && m.Agent.Detached != nil {
+	if m.IsDetached() {
 		s.Skip = max(0, min(m.Agent.Detached.From, len(events)))
 	}
 	return s

@@ -66,7 +66,7 @@ func restOf(ctx context.Context, src Source, base run.Metadata, events []run.Eve
 	if last := wire.Prompt(wire.ReadRequest(run.FormatChat, trailing).Messages); last != "" {
 		r.Turns = append(r.Turns, last)
 	}
-	if base.Agent == nil || base.Agent.Detached == nil {
+	if !base.IsDetached() {
 		return r, nil
 	}
 	inherited, err := readRest(ctx, src, base.Agent.Detached.Rest)

@@ -30,8 +30,7 @@ type runFacts struct {
 	// Edit sums up what made a fork.
 	Edit string
 
-	usd    float64
-	priced bool
+	usd float64
 }
 
 func (p *Pages) facts(ctx context.Context, m run.Metadata) runFacts {
@@ -51,8 +50,8 @@ func (p *Pages) facts(ctx context.Context, m run.Metadata) runFacts {
 	if t.Usage != (run.Usage{}) {
 		f.Tokens, f.TokensDetail = units.Short(t.Input()+t.OutputTokens), usageText(t.Usage)
 	}
-	if f.usd, f.priced = p.engine.Cost(ctx, m); f.priced {
-		f.Cost = units.Dollars(f.usd)
+	if usd, known := p.engine.Cost(ctx, m); known {
+		f.usd, f.Cost = usd, units.Dollars(usd)
 	}
 	if t.DurationMS > 0 {
 		f.Time = units.Duration(t.DurationMS)

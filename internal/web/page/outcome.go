@@ -96,54 +96,52 @@ func (s *scene) measures(base, fork runFacts) []measure {
 	count := func(n float64) string { return humanize.Comma(int64(n)) }
 	short := func(n float64) string { return units.Short(int64(n)) }
 	duration := func(n float64) string { return units.Duration(int64(n)) }
+	noCost := "no price"
+	if base.Tokens == "" && fork.Tokens == "" {
+		noCost = notRecorded
+	} else if base.Tokens == "" || fork.Tokens == "" {
+		noCost = "not known"
+	}
 	all := []measure{
 		newMeasure("Events", float64(a.Events), float64(b.Events), count),
-		{Name: "Tokens", Note: "not recorded"},
-		{Name: "Cost", Note: "no price"},
-		{Name: "Time", Note: "not recorded"},
-		{Name: "Files", Note: "not recorded"},
+		newMeasure("Tokens", float64(a.Input()+a.OutputTokens), float64(b.Input()+b.OutputTokens), short).ifKnown(base.Tokens, fork.Tokens, notRecorded),
+		newMeasure("Cost", base.usd, fork.usd, units.Dollars).ifKnown(base.Cost, fork.Cost, noCost),
+		newMeasure("Time", float64(a.DurationMS), float64(b.DurationMS), duration).ifKnown(base.Time, fork.Time, notRecorded),
 	}
-	if base.Tokens != "" && fork.Tokens != "" {
-		all[1] = newMeasure("Tokens", float64(a.Input()+a.OutputTokens), float64(b.Input()+b.OutputTokens), short)
-	}
-	if base.priced && fork.priced {
-		all[2] = newMeasure("Cost", base.usd, fork.usd, units.Dollars)
-	}
-	if a.DurationMS > 0 && b.DurationMS > 0 {
-		all[3] = newMeasure("Time", float64(a.DurationMS), float64(b.DurationMS), duration)
-	}
-	// A figure that only one run has is shown, with nothing to set it against.
-	for i, known := range [][2]string{1: {base.Tokens, fork.Tokens}, 2: {base.Cost, fork.Cost}, 3: {base.Time, fork.Time}} {
-		if (known[0] == "") != (known[1] == "") {
-			all[i] = measure{Name: all[i].Name, Base: known[0], Fork: known[1]}
-		}
-	}
-	running := s.running()
 	for i := range all { // a run that is half done has saved nothing
-		if running {
+		if s.running() {
 			all[i].Delta = ""
 		}
 		if base.Status != run.StatusOK || fork.Status != run.StatusOK {
 			all[i].Trend = ""
 		}
 	}
-	if base.Tokens == "" || fork.Tokens == "" {
-		all[2].Note = cmp.Or(all[1].Note, "not known")
-	}
-	if all[2].Base+all[2].Fork != "" {
-		all[2].Note = ""
-	}
+	files := measure{Name: "Files", Note: notRecorded}
 	switch n := len(s.alignment.Files); {
-	case running:
-		all[4].Note = "not compared yet"
+	case s.running():
+		files.Note = "not compared yet"
 	case base.Detached || fork.Detached:
-		all[4].Note = "not compared: no tool ran"
+		files.Note = "not compared: no tool ran"
 	case n > 0:
-		all[4] = measure{Name: "Files", Note: units.Count(n, "difference"), Address: "#files"}
+		files.Note, files.Address = units.Count(n, "difference"), "#files"
 	case s.alignment.FilesCompared:
-		all[4].Note = "the same"
+		files.Note = "the same"
 	}
-	return all
+	return append(all, files)
+}
+
+const notRecorded = "not recorded"
+
+// ifKnown returns m if both runs have its figure. One that only one run has is
+// shown with nothing to set it against, and where neither has it the note stands.
+func (m measure) ifKnown(base, fork, note string) measure {
+	switch {
+	case base == "" && fork == "":
+		return measure{Name: m.Name, Note: note}
+	case base == "" || fork == "":
+		return measure{Name: m.Name, Base: base, Fork: fork}
+	}
+	return m
 }
 
 func newMeasure(name string, base, fork float64, spell func(float64) string) measure {
