@@ -74,7 +74,7 @@ async function replaceOverview() {
   const [strip, waiting] = [one("#strip", old), one(".strip.waiting", fresh)];
   if (strip && waiting) waiting.replaceChildren(...strip.children);
   keepResume(one("#resume", old), one("#resume", fresh));
-  one("#compare-menu", fresh)?.replaceWith(one("#compare-menu", old) ?? "");
+  for (const kept of all("#compare-menu, #ask", old)) one(`#${kept.id}`, fresh)?.replaceWith(kept);
 
   old.replaceWith(fresh);
   settle(fresh);
